@@ -1,0 +1,44 @@
+# Needs Python 3.14 or later, make and a C compiler. Everything else goes into $(VENV).
+VENV ?= .venv
+PYTHON ?= $(shell for python in python3 python3.15 python3.14; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null && echo $$python && break; done)
+BIN = $(VENV)/bin
+CORPUS ?= build/docstrings.txt
+
+.PHONY: build demo test lint fuzz clean
+.DELETE_ON_ERROR:
+
+build: $(VENV)/built
+
+$(VENV)/ready: pyproject.toml
+	@test -n "$(PYTHON)" || { echo "Python 3.14 or later was not found; pass PYTHON=/path/to/python" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --group build --group test
+	touch $@
+
+$(VENV)/built: $(VENV)/ready $(wildcard csrc/*)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pip install --quiet --no-build-isolation \
+		--config-settings build-dir=$(VENV)/cmake --editable '.[plot,ray]'
+	$(BIN)/python -m compileall -q glovetools
+	touch $@
+
+build/docstrings.txt: scripts/docstrings.py | $(VENV)/ready
+	mkdir -p build
+	$(BIN)/python $< > $@
+
+demo: build $(CORPUS)
+	$(BIN)/glove run "$(CORPUS)" --tokenize --lowercase --objective sgns -o build/demo.bin
+	$(BIN)/python scripts/demo_words.py build/demo.bin | $(BIN)/glove neighbors build/demo.bin --top 5
+
+test: build
+	$(BIN)/pytest
+
+lint: build
+	$(BIN)/pip install --quiet --group lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf build $(VENV)

@@ -1,0 +1,1 @@
+"""Word vectors from text: GloVe and its relatives."""

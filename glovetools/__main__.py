@@ -1,0 +1,3 @@
+from glovetools.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Who runs the work: threads here, or a cluster."""

@@ -1,0 +1,1 @@
+"""The `glove` command: a module for each subcommand."""

@@ -1,0 +1,1 @@
+"""Queries, evaluation, analyses and plots."""
