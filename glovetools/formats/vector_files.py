@@ -29,6 +29,7 @@ __all__ = [
 FORMATS = ("native", "glove", "word2vec", "word2vec-binary", "stanford", "npy", "projector")
 EXTENSIONS = {".txt": "glove", ".vec": "word2vec", ".npy": "npy", ".tsv": "projector"}
 _LABELS = {"npy": ".words.txt", "projector": ".metadata.tsv"}  # These keep their words in a second file.
+_DEVICES = ("/dev", "/dev/fd")
 
 
 def is_binary(format_name: str) -> bool:
@@ -37,7 +38,12 @@ def is_binary(format_name: str) -> bool:
 
 def labels_path(path: StrPath, format_name: str) -> Path | None:
     """Return the file beside `path` that its words go to, if they go to one."""
-    if format_name not in _LABELS or path == STANDARD or is_stream(path) or Path(path).is_relative_to("/dev"):
+    if (
+        format_name not in _LABELS
+        or path == STANDARD
+        or is_stream(path)
+        or str(Path(path).parent) in _DEVICES
+    ):
         return None
     name = Path(path).name
     return Path(path).with_name(name[: name.lower().rfind(extension(path))] + _LABELS[format_name])

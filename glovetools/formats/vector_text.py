@@ -162,6 +162,8 @@ def read_text(source: Source, head: Head, job: Job) -> Model:
     promised, width = head.shape or (0, head.columns)
     if not head.columns:
         raise DataError(f"{name}: holds no vectors: expected lines such as `frog 0.25 -1.5`")
+    if head.columns == 1 and not head.shape and not re.search(rb"(?m)\.\d+\s*$", source.peek(4096)):
+        raise DataError(f"{name}: holds `word count` lines, as a vocabulary does, not vectors")
     # Stanford's header has the wrong width with -model 0.
     columns = head.columns if head.columns == 2 * width + 2 else width
     check_shape(name, promised, columns, job)

@@ -1,1 +1,5 @@
-"""Queries, evaluation, analyses and plots."""
+"""Using vectors: queries, evaluation, analyses and plots."""
+
+from glovetools.vectors.space import UnknownWordError, Vectors, load
+
+__all__ = ["UnknownWordError", "Vectors", "load"]

@@ -1,0 +1,61 @@
+"""`glove export`."""
+
+import click
+
+from glovetools.cli.options import PATH, check_files, choose_format, job_options, output_options
+from glovetools.cli.queries import vector_options
+from glovetools.formats.vector_files import (
+    EXTENSIONS,
+    FORMATS,
+    is_binary,
+    labels_path,
+    read_source,
+    write_vectors,
+)
+from glovetools.runtime.inputs import STANDARD, open_input
+from glovetools.runtime.job import Job
+
+
+@click.command("export")
+@click.argument("file", type=PATH, default=STANDARD)
+@output_options(FORMATS)
+@vector_options
+@click.option("--biases", is_flag=True, help="Put each vector's bias behind it.")
+@click.option("--header", is_flag=True, help="Begin Stanford's text with a `rows columns` line.")
+@click.option(
+    "--unk/--no-unk", default=None, help="End text with Stanford's <unk> row.  [default: in glove only]"
+)
+@job_options
+def command(
+    file: str,
+    output: str,
+    format_name: str | None,
+    vocab: str | None,
+    which: str | None,
+    biases: bool,
+    header: bool,
+    unk: bool | None,
+    job: Job,
+) -> None:
+    """Write vectors, counts or a vocabulary in another format.
+
+    \b
+    Formats of vectors:
+      glove            .txt  Stanford's text
+      word2vec         .vec  word2vec's text, for gensim and spaCy
+      word2vec-binary        word2vec's binary
+      stanford               Stanford's binary
+      npy              .npy  NumPy, with the words in NAME.words.txt
+      projector        .tsv  TensorFlow's projector, with NAME.metadata.tsv
+
+    \b
+    Examples:
+      glove export model.bin -o vectors.vec
+      glove export model.bin --which both --biases -o everything.txt
+      glove export glove.6B.300d.txt.gz -o model.bin
+    """
+    format_name = choose_format(output, format_name, EXTENSIONS)
+    check_files([output, labels_path(output, format_name)], [file, vocab], binary=is_binary(format_name))
+    with open_input(file) as source:
+        model = read_source(source, job, vocab=vocab)
+    write_vectors(output, model, format_name, job, which=which, biases=biases, header=header, unk=unk)
