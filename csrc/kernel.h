@@ -9,8 +9,8 @@
 #define BIAS_LANES 2
 #define ROW_ALIGNMENT 16 /* Floats. */
 
-typedef enum { SQUARED, LOGISTIC } Loss;
-typedef enum { POWER, SATURATING, LOGARITHMIC } Weighting;
+typedef enum Loss { SQUARED, LOGISTIC } Loss;
+typedef enum Weighting { POWER, SATURATING, LOGARITHMIC } Weighting;
 
 typedef struct {
     uint32_t size, stride;

@@ -11,6 +11,7 @@ from typing import NoReturn, override
 import click
 
 from glovetools.runtime.errors import GloveError, OptionError, Signalled
+from glovetools.runtime.signals import STOPPING
 
 # Listed here so that `--help` imports no command.
 COMMANDS = {
@@ -130,7 +131,7 @@ def _outcome(action: Callable[[], object]) -> tuple[int, str | None]:
 
 def run_program(command: click.Command, name: str) -> NoReturn:
     """Run a command as the whole of this process."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOPPING:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _raise_signalled)
     code, message = _outcome(lambda: command.main(prog_name=name, standalone_mode=False))

@@ -144,6 +144,12 @@ class Reader:
             raise self.damaged(f"its section {tag!r} is not a JSON object")
         return value
 
+    def verify(self) -> None:
+        """Check the rest of the file without keeping it."""
+        while (tag := self.peek()) != "end":
+            self.read(tag)
+        self.finish()
+
     def finish(self) -> None:
         """Read the end mark, and refuse anything behind it."""
         self.read("end", 0)

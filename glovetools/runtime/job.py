@@ -1,13 +1,14 @@
 """What a job may use and whom it tells. Nothing here changes a result."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from glovetools.runtime.errors import OptionError, ResourceError
+from glovetools.runtime.errors import OptionError, ResourceError, check_range
 from glovetools.runtime.progress import Progress
 from glovetools.runtime.resources import format_size, usable_cores, usable_memory
 
@@ -36,8 +37,8 @@ class Job:
         progress: Progress | None = None,
     ) -> Self:
         """Fill in defaults from the limits of this process."""
-        if threads is not None and not 1 <= threads <= MAX_THREADS:
-            raise OptionError(f"--threads must be from 1 to {MAX_THREADS}, not {threads}")
+        if threads is not None:
+            check_range("threads", threads, 1, MAX_THREADS)
         if memory is not None and memory < MIN_MEMORY:
             raise OptionError(f"--memory must be at least {format_size(MIN_MEMORY)}")
         if temp_dir is not None and not (Path(temp_dir).is_dir() and os.access(temp_dir, os.W_OK)):
@@ -51,6 +52,12 @@ class Job:
             temp_dir=None if temp_dir is None else Path(temp_dir),
             progress=progress or Progress(),
         )
+
+    def finished(self, stage: str, start: float, summary: str, **figures: Any) -> None:
+        """Report a stage that began at `time.monotonic()` = `start`."""
+        seconds = time.monotonic() - start
+        self.report[stage] = {"seconds": seconds, **figures}
+        self.progress.note(f"{stage}: {summary} in {seconds:.1f} s")
 
     def share(self, fraction: float) -> Self:
         """Return this job with a part of its buffers, for a stage that runs beside another."""

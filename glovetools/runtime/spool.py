@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Buffer, Sequence
+from collections.abc import Buffer, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class OnDisk:
 
 
 type Handle = memoryview | OnDisk
+type _Batch = tuple[Handle, Sequence[int]]
 
 
 class Spool:
@@ -84,7 +85,7 @@ class Buckets:
     def __init__(self, count: int, spool: Spool) -> None:
         self.count = count
         self.spool = spool
-        self._batches: list[tuple[Handle, Sequence[int]]] = []
+        self._batches: list[_Batch] = []
 
     def add(self, data: Buffer, bounds: Sequence[int]) -> None:
         """Keep a batch whose bytes `bounds[k]` to `bounds[k + 1]` belong to bucket k."""
@@ -96,10 +97,25 @@ class Buckets:
     def largest(self) -> int:
         return max(map(self.size, range(self.count)))
 
+    def __bool__(self) -> bool:
+        return bool(self._batches)
+
     def get(self, bucket: int) -> memoryview:
         """Join a bucket's pieces in the order in which they were added."""
-        joined, done = allocate(self.size(bucket)), 0
-        for handle, bounds in self._batches:
+        return self._join(bucket, self._batches)
+
+    def stream(self, bucket: int, size: int) -> Iterator[memoryview]:
+        """Yield a bucket's pieces, joined into about `size` bytes at a time."""
+        first = total = 0
+        for last, (_, bounds) in enumerate(self._batches, 1):
+            total += bounds[bucket + 1] - bounds[bucket]
+            if total >= size or last == len(self._batches):
+                yield self._join(bucket, self._batches[first:last])
+                first, total = last, 0
+
+    def _join(self, bucket: int, batches: list[_Batch]) -> memoryview:
+        joined, done = allocate(sum(bounds[bucket + 1] - bounds[bucket] for _, bounds in batches)), 0
+        for handle, bounds in batches:
             size = bounds[bucket + 1] - bounds[bucket]
             self.spool.read_into(joined[done : done + size], handle, bounds[bucket])
             done += size

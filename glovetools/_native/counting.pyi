@@ -1,0 +1,13 @@
+from collections.abc import Buffer
+
+class Index:
+    def __init__(self, ids: Buffer, start: int, stop: int, words: int, groups: int) -> None: ...
+
+class Segment:
+    def __init__(self, ids: Buffer, first: int, indexes: list[Index]) -> None: ...
+
+class Counter:
+    def __init__(self, words: int, groups: int, weights: Buffer, unit: float, symmetric: bool) -> None: ...
+    def sum_strip(
+        self, group: int, segment: Segment | None, partials: list[memoryview], final: bool
+    ) -> memoryview: ...

@@ -1,0 +1,42 @@
+"""The options of `train`, which `run` takes too."""
+
+import click
+
+from glovetools.cli.options import PATH, Decorator, stack
+from glovetools.cli.stage_options import seed_option
+from glovetools.models.objectives import OBJECTIVES, WEIGHTINGS, TrainOptions
+
+
+def _option(name: str, kind: type | click.ParamType, text: str) -> Decorator:
+    """Leave the default to the objective, and show each one's."""
+    field = name.replace("-", "_")
+    own = [f"{key}: {value.defaults[field]}" for key, value in OBJECTIVES.items() if field in value.defaults]
+    shown = "; ".join([f"default: {getattr(TrainOptions, field)}", *own])
+    return click.option(f"--{name}", type=kind, help=f"{text}  [{shown}]")
+
+
+train_options = stack(
+    _option("objective", click.Choice(list(OBJECTIVES)), "What to fit. sgns gives the best vectors."),
+    _option("vector-size", int, "Dimensions."),
+    _option("iter", int, "Epochs."),
+    _option("eta", float, "The first learning rate."),
+    _option("weighting", click.Choice(list(WEIGHTINGS)), "How a cell's weight grows with its count."),
+    _option("alpha", float, "The weighting function's exponent."),
+    _option("x-max", float, "The count at which the weighting function levels off."),
+    _option("grad-clip", float, "The largest component of a gradient."),
+    _option("negative", float, "Negative samples for each pair, under pmi and sgns."),
+    _option("smoothing", float, "The exponent on the contexts' counts, under pmi and sgns."),
+    _option("unobserved", float, "Draws of pairs that never occurred, for each record."),
+    _option("tolerance", float, "Stop once an epoch lowers the cost by less than this fraction."),
+    seed_option,
+    click.option("--init", type=PATH, metavar="VECTORS", help="Start from these vectors, matched by word."),
+    _option("anchor", float, "How hard to pull words toward their --init vectors."),
+    click.option("--checkpoint", type=PATH, metavar="FILE", help="Save progress here, and resume from it."),
+    click.option(
+        "--checkpoint-interval",
+        type=float,
+        metavar="SECONDS",
+        help="Save at the first end of an epoch after this long.  [default: 300, or more for a slow disk]",
+    ),
+    click.option("--device", type=click.Choice(["cpu"]), expose_value=False, help="Where to train."),
+)

@@ -1,0 +1,83 @@
+"""Starting from earlier vectors, and staying near them as in Dingwall and Potts's Mittens (2018)."""
+
+import numpy as np
+from xxhash import xxh3_64
+
+from glovetools.formats.model import Model
+from glovetools.formats.vocabulary import Vocabulary
+from glovetools.models.objectives import OBJECTIVES, TrainOptions
+from glovetools.models.rows import ACCUMULATORS, Rows
+from glovetools.runtime.errors import DataError, OptionError
+
+
+class Start:
+    """Earlier vectors, matched to a vocabulary by word."""
+
+    def __init__(self, earlier: Model, vocabulary: Vocabulary, options: TrainOptions) -> None:
+        if (size := earlier.word.shape[1]) != options.vector_size:
+            raise OptionError(f"--init has {size} dimensions, but --vector-size is {options.vector_size}")
+        index = earlier.vocabulary.index
+        self._earlier, self._options = earlier, options
+        self._sources = np.array([index.get(word, -1) for word in vocabulary.words])
+        self._has_contexts = earlier.context is not None and earlier.contexts_are_words
+        self.known = int(np.count_nonzero(self._sources >= 0))
+        if not self.known:
+            raise DataError("--init has no word of this vocabulary; check the letter case of both")
+
+    def _vectors(self, sources: np.ndarray) -> np.ndarray:
+        """Return what users took as these words' vectors: word plus context."""
+        context = self._earlier.context
+        return self._earlier.word[sources] + (
+            context[sources] if self._has_contexts and context is not None else 0
+        )
+
+    def digest(self) -> str:
+        digest = xxh3_64(self._sources >= 0)
+        for sources in np.array_split(self._sources, len(self._sources) // 4096 + 1):
+            digest.update(np.ascontiguousarray(self._vectors(sources[sources >= 0])))
+        return digest.hexdigest()
+
+    def apply(self, words: Rows, contexts: Rows) -> None:
+        """Move known words to their earlier vectors. New words keep their random start."""
+        earlier = self._earlier
+        learned = OBJECTIVES[self._options.objective].bias_rate > 0
+        same_biases = (
+            learned and earlier.settings.get("train", {}).get("objective", "glove") == self._options.objective
+        )
+        for (ids, word, word_bias), (_, context, context_bias) in zip(
+            words.views(), contexts.views(), strict=True
+        ):
+            known = self._sources[ids] >= 0
+            sources = self._sources[ids][known]
+            # A single vector is shared between the two sides, with the random start to tell them apart.
+            word[known] = (
+                earlier.word[sources] if self._has_contexts else earlier.word[sources] / 2 + word[known]
+            )
+            context[known] = self._vectors(sources) - word[known]
+            if same_biases and earlier.word_bias is not None and earlier.context_bias is not None:
+                word_bias[known], context_bias[known] = (
+                    earlier.word_bias[sources],
+                    earlier.context_bias[sources],
+                )
+
+    def pull(self, words: Rows, contexts: Rows) -> None:
+        """Take an epoch's AdaGrad step on anchor * |word + context - earlier|^2 / 2.
+
+        The step is implicit, so no weight can overshoot.
+        """
+        rate = self._options.anchor * self._options.eta
+        parts = zip(
+            words.views(),
+            contexts.views(),
+            words.views(ACCUMULATORS),
+            contexts.views(ACCUMULATORS),
+            strict=True,
+        )
+        for (ids, word, _), (_, context, _), (_, word_sums, _), (_, context_sums, _) in parts:
+            known = self._sources[ids] >= 0
+            word_rate = rate / np.sqrt(word_sums[known], dtype=np.float64)
+            context_rate = rate / np.sqrt(context_sums[known], dtype=np.float64)
+            gap = word[known] + context[known] - self._vectors(self._sources[ids][known])
+            gap = gap / (1 + word_rate + context_rate)
+            word[known] -= word_rate * gap
+            context[known] -= context_rate * gap
