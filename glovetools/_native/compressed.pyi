@@ -1,0 +1,3 @@
+from collections.abc import Buffer
+
+def place(records: Buffer, cursors: Buffer, columns: Buffer, values: Buffer) -> None: ...
