@@ -40,5 +40,15 @@ lint: build
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# A build of its own, under AddressSanitizer and UBSan. Python's allocator would hide small overruns.
+FUZZ_SECONDS ?= 90
+fuzz:
+	$(MAKE) build/fuzz/ready VENV=build/fuzz
+	PATH="$(abspath build/fuzz/bin):$$PATH" build/fuzz/bin/pip install --quiet --no-build-isolation \
+		--config-settings build-dir=build/fuzz/cmake --config-settings cmake.define.SANITIZE=ON \
+		--config-settings install.strip=false --editable .
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		PYTHONMALLOC=malloc build/fuzz/bin/python scripts/fuzz.py --seconds $(FUZZ_SECONDS)
+
 clean:
 	rm -rf build $(VENV)

@@ -1,8 +1,12 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from glovetools.cli import main
 
 settings.register_profile(
     "seeded",
@@ -13,6 +17,22 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+_MODULES = """
+    _pyio calendar codecs difflib email filecmp fileinput ftplib glob gzip inspect json logging os pathlib
+    posixpath random re shutil smtplib socket statistics string subprocess tempfile textwrap threading
+"""
+
+
+@pytest.fixture(scope="session")
+def english(tmp_path_factory):
+    """The path of about 300 kB of lowercased, tokenised English. Tests share it, so never write to it."""
+    script = [sys.executable, ROOT / "scripts/docstrings.py", *_MODULES.split()]
+    lines = subprocess.check_output(script, encoding="utf-8").lower().splitlines()
+    path = tmp_path_factory.mktemp("english") / "corpus.txt"
+    path.write_text("".join(" ".join(re.findall(r"[a-z0-9]+", line)) + "\n" for line in lines))
+    return path
 
 
 @pytest.fixture
@@ -27,5 +47,19 @@ def glove(tmp_path, monkeypatch):
         assert "Traceback" not in result.stderr
         assert result.returncode == code, result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def glove_here(tmp_path, monkeypatch):
+    """Like `glove`, but in this process, which is far quicker. Returns the message of a failure."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, code=0):
+        arguments = list(map(str, arguments))
+        status, message = main.outcome(lambda: main.glove.main(arguments, standalone_mode=False))
+        assert status == code, message
+        return message
 
     return run

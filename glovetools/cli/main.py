@@ -11,7 +11,7 @@ from typing import NoReturn, override
 import click
 
 from glovetools.runtime.errors import GloveError, OptionError, Signalled
-from glovetools.runtime.signals import STOPPING
+from glovetools.runtime.signals import raise_on_signals
 
 # Listed here so that `--help` imports no command.
 COMMANDS = {
@@ -98,14 +98,16 @@ def glove() -> None:
     """
 
 
-def _raise_signalled(number: int, _: object) -> NoReturn:
-    raise Signalled(number)
+def _flush() -> None:
+    if sys.stdout is not None:  # None under `>&-`.
+        sys.stdout.flush()
 
 
-def _outcome(action: Callable[[], object]) -> tuple[int, str | None]:
+def outcome(action: Callable[[], object]) -> tuple[int, str | None]:
+    """Return the exit code of `action`, and the line that says why it failed."""
     try:
         result = action()
-        sys.stdout.flush()
+        _flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2, None
@@ -124,6 +126,10 @@ def _outcome(action: Callable[[], object]) -> tuple[int, str | None]:
         return 1, f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
     except MemoryError:
         return 1, "out of memory; pass a smaller --memory or fewer --threads"
+    except RuntimeError as error:
+        if "start new thread" not in str(error):
+            raise
+        return 1, "the system allows no more threads; pass fewer --threads"
     except Signalled as stop:
         return 128 + stop.number, f"stopped by {signal.Signals(stop.number).name}"
     return (result if isinstance(result, int) else 0), None
@@ -131,15 +137,17 @@ def _outcome(action: Callable[[], object]) -> tuple[int, str | None]:
 
 def run_program(command: click.Command, name: str) -> NoReturn:
     """Run a command as the whole of this process."""
-    for number in STOPPING:
-        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, _raise_signalled)
-    code, message = _outcome(lambda: command.main(prog_name=name, standalone_mode=False))
+
+    def act() -> object:
+        raise_on_signals()
+        return command.main(prog_name=name, standalone_mode=False)
+
+    code, message = outcome(act)
     with contextlib.suppress(OSError, Signalled):
         if message:
             stage = f" {sys.argv[1]}" if command is glove and sys.argv[1] in _NAMES else ""
             click.echo(f"{name}{stage}: error: {' '.join(message.splitlines())}", err=True)
-        sys.stdout.flush()
+        _flush()
     # Outputs are closed by now. Waiting for threads that are still in native code would delay Ctrl-C.
     os._exit(code)
 
