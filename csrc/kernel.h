@@ -16,7 +16,7 @@ typedef struct {
     uint32_t size, stride;
     Loss loss;
     Weighting weighting;
-    float x_max, alpha, eta, bias_rate, clip, unobserved;
+    float x_max, log_x_max, alpha, eta, bias_rate, clip, unobserved;
     int exact; /* One record at a time, with exact square roots. */
 } Rule;
 
@@ -44,7 +44,7 @@ typedef double Kernel(const Rule *, const Task *);
 typedef struct {
     const char *name;
     Kernel *run;
-    int (*streams)(const Rule *);
+    int (*batch_size)(const Rule *);
 } InstructionSet;
 
 /* Fill `found` with the sets that this CPU runs, best first, and return how many: at most 3. */

@@ -9,28 +9,32 @@
 #define MAX_UNOBSERVED_WEIGHT 2.0f
 #define TINY 1e-37f
 
-/* f(x), the weighting function. */
-INLINE floats weigh(const Rule *rule, floats x) {
-    floats base = x / rule->x_max;
-    if (rule->weighting == POWER) base = minimum(base, splat(1.0f));
-    if (rule->weighting == SATURATING) base = x / (x + rule->x_max);
-    if (rule->weighting == LOGARITHMIC) base = choose(base < 1e-3f, base, logarithm(1.0f + base));
-    return exponential(rule->alpha * logarithm(maximum(base, splat(TINY))));
+/* f(x), the weighting function, given log x too. */
+INLINE floats weigh(const Rule *rule, floats x, floats log_x) {
+    floats log_base = minimum(log_x - rule->log_x_max, splat(0.0f));
+    if (rule->weighting == SATURATING) log_base = log_x - logarithm(x + rule->x_max);
+    if (rule->weighting == LOGARITHMIC) {
+        const floats ratio = minimum(x / rule->x_max, splat(1 / TINY));
+        log_base = choose(ratio < 1e-3f, log_base, logarithm(logarithm(1.0f + maximum(ratio, splat(1e-3f)))));
+    }
+    return exponential(rule->alpha * log_base);
 }
 
 /* An observed cell is trained with the rule's loss. A lane whose x is 0 is padding. */
 INLINE void observed_cell(const Rule *rule, floats x, floats n, floats *target, floats *weight) {
-    floats total = maximum(rule->loss == SQUARED ? x : x + n, splat(TINY));
-    *target = rule->loss == SQUARED ? logarithm(total) : x / total;
-    *weight = choose(x > 0.0f, weigh(rule, total), splat(0.0f));
+    const floats total = maximum(rule->loss == SQUARED ? x : x + n, splat(TINY)), log_total = logarithm(total);
+    *target = rule->loss == SQUARED ? log_total : x / total;
+    *weight = choose(x > 0.0f, weigh(rule, total, log_total), splat(0.0f));
 }
 
 /* An unobserved cell is trained with the logistic loss toward 0: a soft hinge at a score of log 1.
    `draws` is how often the cell is expected to be drawn in an epoch, or 0 for padding. */
 INLINE floats unobserved_weight(const Rule *rule, floats n, floats draws) {
     floats weight = splat(HINGE_WEIGHT);
-    if (rule->loss == LOGISTIC)
-        weight = minimum(weigh(rule, n) / maximum(draws, splat(TINY)), splat(MAX_UNOBSERVED_WEIGHT));
+    if (rule->loss == LOGISTIC) {
+        n = maximum(n, splat(TINY));
+        weight = minimum(weigh(rule, n, logarithm(n)) / maximum(draws, splat(TINY)), splat(MAX_UNOBSERVED_WEIGHT));
+    }
     return choose(draws > 0.0f, weight, splat(0.0f));
 }
 

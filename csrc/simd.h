@@ -83,14 +83,6 @@ INLINE floats clamp(floats x, floats limit) {
 /* The sums of neighbouring lanes: those of `a` in the low half, and those of `b` in the high one. */
 INLINE floats fold(floats a, floats b) { return pick(a, b, EVEN) + pick(a, b, ODD); }
 
-/* Lane k of the result is the sum of `vectors[k]`. `count` is a power of two. Overwrites `vectors`. */
-INLINE floats sum_each(floats *vectors, const int count) {
-    for (int left = count; left > 1; left /= 2)
-        for (int k = 0; k < left / 2; k++) vectors[k] = fold(vectors[2 * k], vectors[2 * k + 1]);
-    for (int width = LANES / count; width > 1; width /= 2) vectors[0] = fold(vectors[0], vectors[0]);
-    return vectors[0];
-}
-
 /* For positive, normal numbers. */
 INLINE floats logarithm(floats x) {
     ints exponent = ((ints)x - 0x3f3504f3) >> 23; /* Leaves a mantissa within a factor of 2^0.5 of 1. */

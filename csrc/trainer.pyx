@@ -6,6 +6,7 @@ it: the last of its word group and the last of its context group.
 
 cimport cython
 from libc.errno cimport EIO, errno
+from libc.math cimport log
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from posix.unistd cimport pread
@@ -47,7 +48,7 @@ cdef extern from "kernel.h" nogil:
         uint32_t size, stride
         Loss loss
         Weighting weighting
-        float x_max, alpha, eta, bias_rate, clip, unobserved
+        float x_max, log_x_max, alpha, eta, bias_rate, clip, unobserved
         bint exact
 
     ctypedef struct Block:
@@ -68,7 +69,7 @@ cdef extern from "kernel.h" nogil:
     ctypedef struct InstructionSet:
         const char *name
         double (*run)(const Rule *, const Task *) noexcept nogil
-        int (*streams)(const Rule *) noexcept nogil
+        int (*batch_size)(const Rule *) noexcept nogil
 
     int find_instruction_sets(const InstructionSet **)
 
@@ -93,11 +94,13 @@ cdef class Kernel:
         self, instruction_set, *, size, loss, weighting, x_max, alpha, eta, bias_rate, clip, unobserved, exact
     ):
         self.code = SETS[<int>INSTRUCTION_SETS.index(instruction_set)]
-        self.rule = Rule(size, stride(size), loss, weighting, x_max, alpha, eta, bias_rate, clip, unobserved, exact)
+        self.rule = Rule(
+            size, stride(size), loss, weighting, x_max, log(x_max), alpha, eta, bias_rate, clip, unobserved, exact
+        )
 
     @property
-    def streams(self):
-        return self.code.streams(&self.rule)
+    def batch_size(self):
+        return self.code.batch_size(&self.rule)
 
 
 @cython.final

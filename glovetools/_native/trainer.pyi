@@ -16,7 +16,7 @@ class Weighting(IntEnum):
 def stride(size: int) -> int: ...
 
 class Kernel:
-    streams: int
+    batch_size: int
     def __init__(
         self,
         instruction_set: str,
