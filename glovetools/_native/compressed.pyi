@@ -1,3 +1,6 @@
 from collections.abc import Buffer
 
 def place(records: Buffer, cursors: Buffer, columns: Buffer, values: Buffer) -> None: ...
+def add_gram_product(
+    bounds: Buffer, columns: Buffer, values: Buffer, vector: Buffer, out: Buffer
+) -> None: ...

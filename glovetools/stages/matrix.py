@@ -13,13 +13,15 @@ from glovetools.runtime.spool import Spool
 
 type Matrix = csr_array[np.float32, tuple[int, int]]
 
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 19
+_CELLS_A_COLUMN = 16  # In a block, so that a sum for each column costs little beside it.
 _NARROW = np.iinfo(np.int32).max  # The most cells that 32-bit indices reach.
 
 
 def row_blocks(matrix: Matrix) -> list[tuple[slice, Matrix]]:
     """Cut a matrix into spans of rows with about as many cells each. The blocks share its memory."""
-    starts = np.searchsorted(matrix.indptr, np.arange(_BLOCK_CELLS, matrix.nnz, _BLOCK_CELLS))
+    step = max(_BLOCK_CELLS, _CELLS_A_COLUMN * matrix.shape[1])
+    starts = np.searchsorted(matrix.indptr, np.arange(step, matrix.nnz, step))
     blocks = []
     for first, last in pairwise(sorted({0, *starts.tolist(), matrix.shape[0]})):
         bounds = matrix.indptr[first : last + 1]
