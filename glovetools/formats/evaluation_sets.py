@@ -83,7 +83,8 @@ def _is_numeric(column: tuple[str, ...]) -> bool:
 
 
 def _read_analogies(name: str, rows: list[Row], titles: dict[int, str]) -> Analogies:
-    if sum(bool(_WORD_NAME.fullmatch(cell)) for cell in rows[0][1]) > 1 and len(rows) > 1:
+    endings = "".join(cell[-1].lower() for cell in rows[0][1] if _WORD_NAME.fullmatch(cell))
+    if endings.startswith(("123", "abc")) and len(rows) > 1 and not titles:  # A header.
         rows = rows[1:]
     # A table may number its rows, and may name each question's section in the column that varies least.
     rows = [
@@ -216,6 +217,6 @@ def read_set(path: StrPath, column: str | None = None) -> Analogies | Similariti
         rows = [(number, [cell for cell in cells if cell]) for number, cells in rows]
     columns = _columns(rows)
     numeric = [k for k, cells in enumerate(columns) if _is_numeric(cells)]
-    if titles and sum(map(any, columns)) != 3 or not numeric or (numeric == [0] and len(columns) > 4):
+    if (titles and sum(map(any, columns)) != 3) or not numeric or (numeric == [0] and len(columns) > 4):
         return _read_analogies(name, rows, titles)
     return _read_similarities(name, rows, numeric, column)

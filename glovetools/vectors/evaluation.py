@@ -105,7 +105,7 @@ def score_analogies(
     right = np.zeros_like(covered)
     right[covered] = answer(vectors, rows[:, :3], multiply=multiply) == rows[:, 3]
     cuts = np.cumsum([len(section) for section in data.sections.values()])[:-1]
-    sections = map(_accuracy, data.sections, np.split(right, cuts), np.split(covered, cuts))
+    sections = map(_accuracy, data.sections, np.split(right, cuts), np.split(covered, cuts), strict=True)
     return _accuracy(data.name, right, covered, sections if any(data.sections) else ())
 
 

@@ -57,7 +57,7 @@ def _place(axes: Axes, labels: Sequence[Annotation], points: Points) -> None:
     gaps = np.repeat(np.arange(3.5, 200, 4), len(angles))
     ways = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (len(gaps) // len(angles), 1))
     for label, centre in zip(labels, centres, strict=True):
-        half = label.get_window_extent().size / 2 + scale
+        half = np.array(label.get_window_extent().size) / 2 + scale
         spots = centre + ways / np.abs(ways).max(axis=1, keepdims=True) * (half + gaps[:, None] * scale)
         clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(axis=2).sum(axis=1)
         outside = ((spots - half < frame.min) | (spots + half > frame.max)).any(axis=1)
@@ -97,7 +97,8 @@ def plot_words(
         axes.margins(0.08)
         axes.set_title("Words that are alike lie close together", fontsize=10, color="#555555")
         colours = [_COLOURS[k % len(_COLOURS)] for k in groups.values()]
-        axes.scatter(*points.T, c=colours, s=[36 if word in words else 12 for word in groups], linewidths=0)
+        sizes = [36 if word in words else 12 for word in groups]
+        axes.scatter(points[:, 0], points[:, 1], sizes, colours, linewidths=0)
         labels = [
             axes.annotate(
                 text,

@@ -57,7 +57,7 @@ class UnknownWordError(GloveError, KeyError):
 
 def lengths(rows: Floats) -> Floats:
     """Return each row's length, but never zero, so that a zero vector has cosine 0 with everything."""
-    return np.maximum(np.sqrt(np.vecdot(rows, rows)), np.float32(1e-12))
+    return np.asarray(np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-12))
 
 
 def unit(rows: Floats) -> Floats:
