@@ -6,13 +6,13 @@ from glovetools.cli.options import choose_format, output_options
 from glovetools.runtime.errors import OptionError
 from glovetools.runtime.outputs import open_output
 
+EXTENSIONS = {".npz": "npz", ".mtx": "mtx", ".txt": "text", ".tsv": "tsv", ".csv": "csv"}
+
 counts_output_options = output_options(["native", "stanford"])
 
 
 def wants_records(output: str, format_name: str | None) -> bool:
-    chosen = choose_format(
-        output, format_name, dict.fromkeys([".txt", ".vec", ".tsv", ".npz", ".mtx"], "other")
-    )
+    chosen = choose_format(output, format_name, dict.fromkeys([".vec", *EXTENSIONS], "other"))
     if chosen == "other":
         raise OptionError(
             f"{output}: this stage writes binary counts; pipe them to `glove export -o {output}`"

@@ -3,6 +3,7 @@
 Every other form of counts is converted through buffers of these.
 """
 
+import re
 import struct
 from collections.abc import Iterator
 
@@ -15,6 +16,9 @@ from glovetools.runtime.job import Job
 
 RECORD = struct.Struct("<iid")
 DTYPE = [("row", "<i4"), ("column", "<i4"), ("value", "<f8")]  # The same, for NumPy.
+_UTF16 = re.compile(
+    rb"(?s)(?:\xff\xfe|[^\0]\0)(?:[^\0][\0-\4]){7}"
+)  # As a record, its value would be too small.
 
 
 def batch_size(job: Job) -> int:
@@ -25,14 +29,27 @@ def batch_size(job: Job) -> int:
 def looks_like_records(source: Source) -> bool:
     """Tell records from text, which has no byte as low as the last of an id."""
     start = source.peek(RECORD.size)
-    return len(start) >= 4 and start[3] <= MAX_WORDS >> 24
+    return len(start) >= 4 and start[3] <= MAX_WORDS >> 24 and not _UTF16.match(start)
+
+
+def begins_with_record(source: Source) -> bool:
+    """Tell records from other binary files, such as Stanford's vectors."""
+    start = source.peek(RECORD.size)
+    return len(start) == RECORD.size and native.find_bad(start, MAX_WORDS, MAX_WORDS) < 0
+
+
+def highest_id(batch: memoryview) -> int:
+    import numpy as np
+
+    cells = np.frombuffer(batch, DTYPE)
+    return int(max(cells["row"].max(), cells["column"].max()))
 
 
 def read_records(source: Source, words: int | None, size: int) -> Iterator[memoryview]:
     """Yield checked batches of `size` bytes, for a vocabulary of `words` words or of unknown size."""
     if not source.peek(1):
         raise DataError(f"{source.name}: is empty; expected counts (did the stage before it fail?)")
-    most, done, is_text = words or MAX_WORDS, 0, b"\0" not in source.peek(64)
+    most, done, is_text = words or MAX_WORDS, 0, b"\0" not in source.peek(64) or _UTF16.match(source.peek(16))
     while count := source.readinto(batch := allocate(min(size, source.size or size) // 16 * 16 or 16)):
         if (bad := native.find_bad(batch[:count], most, most)) >= 0:
             row, column, value = RECORD.unpack_from(batch, bad * RECORD.size)

@@ -8,13 +8,15 @@ from glovetools._native import records as native
 from glovetools._native.strips import Strip
 from glovetools.formats.container import Reader, is_native
 from glovetools.formats.counts import Counts, Layout, read_counts
-from glovetools.formats.records import batch_size, read_records
+from glovetools.formats.records import batch_size, highest_id, read_records
 from glovetools.formats.vocabulary import Vocabulary
 from glovetools.formats.vocabulary_file import read_vocabulary
 from glovetools.runtime.errors import DataError
 from glovetools.runtime.inputs import Source, StrPath
 from glovetools.runtime.job import Job
 from glovetools.runtime.spool import Buckets, Spool
+
+_USED_WORDS = 0.9  # Nearly every word of a corpus has a neighbour, so its records reach this far.
 
 
 def tile_records(
@@ -56,10 +58,19 @@ def counts_from_records(batches: Iterable[memoryview], vocabulary: Vocabulary, j
 
 
 def metered_records(source: Source, words: int | None, name: str, job: Job) -> Iterator[memoryview]:
+    """Yield Stanford's records, and say so if a vocabulary of `words` words seems not to be theirs."""
+    highest, expected = 0, int((words or 0) * _USED_WORDS)
     with job.progress.meter(name, source.size, "B") as meter:
         for batch in read_records(source, words, batch_size(job)):
+            if highest < expected:
+                highest = max(highest, highest_id(batch))
             meter.advance(len(batch))
             yield batch
+    if highest < expected:
+        job.progress.note(
+            f"{source.name}: uses only the first {highest:,} of the vocabulary's {words:,} words; "
+            "is this the vocabulary that it was counted with?"
+        )
 
 
 def open_counts(source: Source, vocab: StrPath | None, job: Job) -> Counts:
