@@ -2,6 +2,8 @@
 
 import click
 
+from glovetools.cli import export_counts
+from glovetools.cli.counts_output import EXTENSIONS as COUNTS_EXTENSIONS
 from glovetools.cli.options import PATH, check_files, choose_format, job_options, output_options
 from glovetools.cli.queries import vector_options
 from glovetools.formats.vector_files import (
@@ -12,13 +14,14 @@ from glovetools.formats.vector_files import (
     read_source,
     write_vectors,
 )
+from glovetools.runtime.errors import OptionError
 from glovetools.runtime.inputs import STANDARD, open_input
 from glovetools.runtime.job import Job
 
 
 @click.command("export")
 @click.argument("file", type=PATH, default=STANDARD)
-@output_options(FORMATS)
+@output_options(dict.fromkeys([*FORMATS, *export_counts.FORMATS]))
 @vector_options
 @click.option("--biases", is_flag=True, help="Put each vector's bias behind it.")
 @click.option("--header", is_flag=True, help="Begin Stanford's text with a `rows columns` line.")
@@ -49,13 +52,29 @@ def command(
       projector        .tsv  TensorFlow's projector, with NAME.metadata.tsv
 
     \b
+    Formats of counts:
+      stanford               Stanford's records
+      npz, mtx               SciPy's sparse matrix, Matrix Market
+      text, tsv, csv         a word, a context and a count on each line
+
+    --format vocabulary writes the words of any native file as `word count` lines.
+
+    \b
     Examples:
       glove export model.bin -o vectors.vec
       glove export model.bin --which both --biases -o everything.txt
       glove export glove.6B.300d.txt.gz -o model.bin
+      glove export counts.bin -o counts.npz
     """
-    format_name = choose_format(output, format_name, EXTENSIONS)
-    check_files([output, labels_path(output, format_name)], [file, vocab], binary=is_binary(format_name))
+    check_files([output], [file, vocab])
     with open_input(file) as source:
+        if export_counts.handles(source, format_name):
+            if which or biases or header or unk is not None:
+                raise OptionError("--which, --biases, --header and --unk apply only to vectors; drop them")
+            return export_counts.export(source, output, format_name, vocab, job)
+        format_name = choose_format(output, format_name, COUNTS_EXTENSIONS | EXTENSIONS)
+        if format_name not in FORMATS:
+            raise OptionError(f"{format_name} is a format of counts; vectors go to {', '.join(FORMATS)}")
+        check_files([output, labels_path(output, format_name)], [file, vocab], binary=is_binary(format_name))
         model = read_source(source, job, vocab=vocab)
     write_vectors(output, model, format_name, job, which=which, biases=biases, header=header, unk=unk)

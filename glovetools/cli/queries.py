@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 vector_options = stack(
     click.option(
-        "--vocab", type=PATH, help="The vocabulary of a Stanford binary file, which holds no words."
+        "--vocab", type=PATH, help="The vocabulary, for Stanford's binary files, which hold no words."
     ),
     click.option(
         "--which",

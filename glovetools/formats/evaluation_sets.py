@@ -17,6 +17,7 @@ _MAX_COLUMNS = 1000
 _SAMPLE = 2000  # Rows enough to show a layout.
 _NUMBER = re.compile(r"[-+]?(?:\d{1,99}(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?", re.ASCII)
 _BLANK = {"", "-", "na", "n/a", "nan", "null"}
+_BAD_SCORE = re.compile(r"[\W\d]*|n/?a|nan|null|inf|#.*|.*\d\.\d.*", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(?:word|term|lemma|concept|w)[ _]?[1-4a-d]", re.IGNORECASE)
 _SCORE_NAME = re.compile(r"score|sim|relatedness|mean|avg|average|gold|human|rating", re.IGNORECASE)
 _OTHER_NAME = re.compile(
@@ -153,10 +154,18 @@ def _read_similarities(name: str, rows: list[Row], numeric: list[int], column: s
         filled = [cells[k] for k in numeric if k < len(cells) and cells[k].lower() not in _BLANK]
         return len(cells) > 2 and bool(filled) and all(_number(cell) is not None for cell in filled)
 
-    # Above the data stand any titles, then a header. A pair with no score is neither.
+    # Above the data stand any titles, then a header.
     start = next((k for k, (_, cells) in enumerate(rows) if is_data(cells)), 0)
-    header = rows[start - 1][1] if start else []
     columns = _columns(rows[start:])
+    full = [k for k, (_, cells) in enumerate(rows[:start]) if len(cells) - cells.count("") > 2]
+    # Of two rows that could be the header, the second is a pair with a bad score, to be refused below.
+    if (
+        len(full) > 1
+        and len(rows[full[-2]][1]) == len(rows[full[-1]][1])
+        and any(map(_SCORE_NAME.search, rows[full[-2]][1]))
+    ):
+        start = full[-2] + 1
+    header = rows[start - 1][1] if start else []
     words = _word_columns(columns, numeric, header)
     if len(words) < 2:
         raise DataError(
@@ -173,8 +182,12 @@ def _read_similarities(name: str, rows: list[Row], numeric: list[int], column: s
         by_name = names.index(column.casefold()) if column.casefold() in names else None
         if (score := int(column) - 1 if column.isdecimal() else by_name) is None or score not in numeric:
             raise DataError(f"{name}: --column {column} is not one of its columns of numbers: {choices}")
-    if len(header) > score and header[score].lower() in _BLANK and not _WORD_NAME.fullmatch(header[words[0]]):
-        start -= 1
+    if (
+        len(header) > max(score, *words)
+        and all(header[k] for k in words)
+        and _BAD_SCORE.fullmatch(header[score])
+    ):
+        start -= 1  # A pair, not a header.
     pairs, scores = [], []
     for number, cells in rows[start:]:
         if (

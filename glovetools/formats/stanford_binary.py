@@ -5,6 +5,7 @@ from typing import BinaryIO
 import numpy as np
 
 from glovetools.formats.model import Model
+from glovetools.formats.records import begins_with_record
 from glovetools.formats.vector_table import check_finite
 from glovetools.formats.vocabulary import Vocabulary
 from glovetools.runtime.errors import DataError
@@ -30,12 +31,11 @@ def write_stanford_binary(file: BinaryIO, model: Model) -> None:
 
 def read_stanford_binary(source: Source, vocabulary: Vocabulary, size: int | None = None) -> Model:
     """Read vectors of `size` dimensions, or of as many as the file's length implies."""
+    if begins_with_record(source):
+        raise DataError(f"{source.name}: holds Stanford's co-occurrence records, not vectors")
     numbers, length = bytearray(), 0
     while data := source.read(8 * _CHUNK):
         values = np.frombuffer(data, "<f8", len(data) // 8)
-        # Two small ids, read as one float64, are a number smaller than any that training gives.
-        if not length and len(values) and ((values[::2] > 0) & (values[::2] < 1e-290)).all():
-            raise DataError(f"{source.name}: holds Stanford's co-occurrence records, not vectors")
         with np.errstate(all="ignore"):
             numbers += values.astype(np.float32).data
         length += len(data)

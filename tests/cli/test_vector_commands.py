@@ -50,7 +50,7 @@ def test_each_line_is_answered_before_the_next_comes():
 
 @pytest.mark.parametrize("format_name", ["native", "glove", "word2vec", "word2vec-binary", "stanford"])
 def test_every_format_compressed_through_a_pipe(glove, format_name):
-    Path("vocab.txt").write_text("".join(f"{word} 1\n" for word in WORDS))
+    glove("export", "model.bin", "--format", "vocabulary", "-o", "vocab.txt")
     data = gzip.compress(glove("export", "model.bin", "--format", format_name).stdout)
     (answer,) = lines(
         glove("analogy", "-", "man", "king", "woman", "--vocab", "vocab.txt", "--json", stdin=data)
@@ -105,6 +105,7 @@ def test_export_picks_columns(glove):
         ("plot v.words.txt -o out.png", 1, "holds no costs"),
         ("export v.words.txt -o v.npy", 2, "both an input and an output"),
         ("export v.words.txt --biases -o out.vec", 2, "has none"),
+        ("export model.bin -o out.mtx", 2, "a format of counts"),
         ("export model.bin --format glove -o /dev/full", 1, "No space left"),
     ],
 )

@@ -122,6 +122,8 @@ def test_analogy_layouts(read, text, sections):
         ("a b c d\na b c\na b c d\n", "line 2: expected the four words"),
         ("cat dog 1\ncup mug high\nsun moon 2\n", "line 2: .* a score in column 3"),
         ("cat,dog,\ncup,mug,1\nsun,moon,2\n", "line 1: .* a score in column 3"),
+        ("cat,dog,#REF!\ncup,mug,1\nsun,moon,2\n", "line 1: .* a score in column 3"),
+        ("a,b,score\ncat,dog,high\ncup,mug,1\nsun,moon,2\n", "line 2: .* a score in column 3"),
         ("cat 0.1 0.2 0.3\ndog 0.1 0.2 0.3\n", "mostly numbers"),
         ("cat dog 1\ncafé tea 2\n".encode("latin-1"), "line 2: is not UTF-8"),
     ],
