@@ -34,6 +34,8 @@ def command(
 ) -> None:
     """Make vectors from a truncated SVD of COUNTS. The matrix must fit in memory, at 8 bytes a cell.
 
+    Formats with one vector for each word get the word vectors alone, not word + context.
+
     \b
     Examples:
       glove svd counts.bin --vector-size 100 -o vectors.txt
@@ -43,4 +45,6 @@ def command(
     check_files([output, labels_path(output, format_name)], [counts, vocab], binary=is_binary(format_name))
     with open_input(counts) as source:
         model = factorize(open_counts(source, vocab, job), options, job)
-    write_vectors(output, model, format_name, job)
+    # In a symmetric matrix, word + context cancels every dimension whose eigenvalue is negative.
+    which = None if format_name in ("native", "stanford") else "word"
+    write_vectors(output, model, format_name, job, which=which)

@@ -25,7 +25,7 @@ def working_bytes(shape: tuple[int, int], size: int) -> int:
 def _right_space(matrix: Matrix, size: int, seed: int, job: Job) -> Doubles:
     """Return the leading eigenvectors of A'A.
 
-    SciPy's `svds` finds them the same way, but it reads the matrix twice for each product, and leaves
+    SciPy's `svds` finds them the same way, but on one thread and in the cells' float32, and it leaves
     ARPACK's restarts unseeded.
     """
     columns, blocks = matrix.shape[1], [block for _, block in row_blocks(matrix)]

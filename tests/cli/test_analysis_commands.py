@@ -88,6 +88,12 @@ def test_svd_of_stanfords_records(glove_here, tmp_path):
     assert not Path("never").exists()
 
 
+def test_svd_as_text_keeps_the_dimensions_of_negative_eigenvalues(glove_here, tmp_path):
+    save_counts(tmp_path / "counts", [[1, 5], [5, 1]])  # The eigenvalues are 6 and -4.
+    glove_here("svd", "counts", "--transform", "none", "--vector-size", 2, "-o", "vectors.vec")
+    assert np.allclose(read_vectors("vectors.vec", JOB).word, [[3**0.5, 2**0.5], [3**0.5, -(2**0.5)]])
+
+
 def test_ratios_as_a_table_and_as_json(glove, glove_here, tmp_path):
     dense = np.zeros((5, 5))
     dense[:2, 2:4] = [[60, 20], [0, 40]]
