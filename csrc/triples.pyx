@@ -32,7 +32,7 @@ cdef inline char *put_value(float value, char *out) noexcept nogil:
     cdef int places = 0, size = 0
     cdef uint64_t digits
     if not 1e-5 <= value < 1e9:
-        return out + snprintf(out, NUMBER_ROOM, "%.9g", <double>value)
+        return out + snprintf(out, NUMBER_ROOM, "%.10g", <double>value)
     digits = <int64_t>(value * TENS[0] + 0.5)
     while <float>(<int64_t>digits / TENS[places]) != value:
         places += 1
@@ -257,22 +257,23 @@ cdef class Spellings:
 
 @cython.final
 cdef class Parser:
-    """Reads lines of `fields` fields, of which the first `skip` are ignored. With two left, values are 1.
+    """Reads lines of up to `fields` fields, with the row, the column and any value at `places`.
 
     Rows and columns go to `spellings` or, if that is None, are numbers from 1 to `rows` and `columns`.
     """
 
     cdef char separator
-    cdef int fields, skip
+    cdef int fields, needed, row_place, column_place, value_place
     cdef int32_t rows, columns
     cdef Spellings spellings
     cdef readonly int64_t line  # The number of the last line looked at.
     cdef readonly int64_t entries  # Lines that were not empty. Those whose value is 0 give no record.
 
-    def __init__(self, char separator, int fields, int skip, line, Spellings spellings, rows=0, columns=0):
-        if not 0 <= skip <= fields - 2:
-            raise ValueError("expected two fields or more")
-        self.separator, self.fields, self.skip, self.line = separator, fields, skip, line
+    def __init__(self, char separator, int fields, places, line, Spellings spellings, rows=0, columns=0):
+        if min(places) < 0:
+            raise ValueError("a place is negative")
+        self.separator, self.fields, self.needed, self.line = separator, fields, max(places) + 1, line
+        self.row_place, self.column_place, self.value_place = [*places, -1][:3]
         self.spellings, self.rows, self.columns = spellings, rows, columns
 
     def parse(self, bytes text):
@@ -281,7 +282,7 @@ cdef class Parser:
         cdef const char *limit = at + len(text)
         cdef const char *end
         cdef Field[MAX_FIELDS] fields
-        cdef Field *field = &fields[self.skip]
+        cdef Field row, column
         cdef Record record
         cdef int found
         data = allocate(sizeof(Record) * (text.count(b"\n") + 1))
@@ -293,18 +294,21 @@ cdef class Parser:
             self.line += 1
             found = split_any(at, end, self.separator, fields)
             if found:
-                if found != self.fields or not field[0].size or not field[1].size:
+                if not self.needed <= found <= self.fields:
                     break
-                record.value = get_value(field[2], self.separator) if found - self.skip > 2 else 1
+                row, column = fields[self.row_place], fields[self.column_place]
+                if not row.size or not column.size:
+                    break
+                record.value = 1 if self.value_place < 0 else get_value(fields[self.value_place], self.separator)
                 if record.value and not FLT_MIN <= record.value <= FLT_MAX:
                     break
                 if self.spellings is None:
-                    record.row, record.column = get_id(field[0]), get_id(field[1])
+                    record.row, record.column = get_id(row), get_id(column)
                     if not (1 <= record.row <= self.rows and 1 <= record.column <= self.columns):
                         break
                 elif record.value:
-                    record.row = self.spellings.add(field[0], self.line, record.value)
-                    record.column = self.spellings.add(field[1], self.line, record.value)
+                    record.row = self.spellings.add(row, self.line, record.value)
+                    record.column = self.spellings.add(column, self.line, record.value)
                 self.entries += 1
                 if record.value:
                     memcpy(&out[size], &record, sizeof(Record))

@@ -1,4 +1,4 @@
-from collections.abc import Buffer, Iterator
+from collections.abc import Buffer, Iterator, Sequence
 
 class Labels:
     def __init__(self, labels: list[bytes]) -> None: ...
@@ -14,7 +14,7 @@ class Parser:
         self,
         separator: int,
         fields: int,
-        skip: int,
+        places: Sequence[int],
         line: int,
         spellings: Spellings | None,
         rows: int = 0,

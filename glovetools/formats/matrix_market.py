@@ -16,7 +16,7 @@ from glovetools.runtime.errors import DataError
 from glovetools.runtime.inputs import Source
 from glovetools.runtime.job import Job
 
-_BANNER = re.compile(rb"\s*%%?matrixmarket\s", re.IGNORECASE)
+_BANNER = re.compile(rb"\s*%%?matrixmarket", re.IGNORECASE)
 _KINDS = re.compile(rb"matrix coordinate (real|double|(?:unsigned-)?integer|pattern) (general|symmetric)")
 _COMMENTS = re.compile(rb"(?:[ \t]*(?:%.*)?\n)*+")
 _SIZES = re.compile(rb"[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\n|\Z)")
@@ -59,7 +59,7 @@ def read_matrix_market(source: Source, job: Job) -> Matrix:
     if (symmetric := kind[2] == b"symmetric") and rows != columns:
         raise DataError(f"{name}: line {line}: a symmetric matrix cannot be {rows} by {columns}")
     valued = kind[1] != b"pattern"
-    parser = Parser(ord(" "), 2 + valued, 0, line, None, rows, columns)
+    parser = Parser(ord(" "), 2 + valued, range(2 + valued), line, None, rows, columns)
 
     def explain(wrong: bytes) -> str:
         value = f", then a value, which {BAD_VALUE}" if valued else ""

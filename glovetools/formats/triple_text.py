@@ -29,7 +29,7 @@ _BYTES_A_WORD = 400
 _QUOTED = re.compile(rb'"((?:[^"]|"")*+)"')
 _NEEDS_QUOTES = re.compile(rb'[" \t]')
 _FORMULA = re.compile(rb"'*[-=+@]")  # A spreadsheet would run it, unless an apostrophe comes first.
-_NUMERIC = re.compile(rb'"?[-+]?(?:[.,]?\d|(?:nan|inf|infinity)"?\Z)', re.IGNORECASE)
+_NUMERIC = re.compile(rb'"?[-+]?(?:[.,]?\d|(?:nan?|n/a|null|none|inf|infinity)"?\Z)', re.IGNORECASE)
 _ENCODING_ADVICE = "pass --encoding NAME, such as latin-1 or utf-16"
 
 
@@ -64,7 +64,8 @@ class _Dialect:
 
     separator: int
     lines: int  # Above the first cell: comments, or a header and its titles.
-    skip: int  # 1 where pandas or R put row numbers first.
+    fields: int
+    places: list[int]  # Of the word, the context and the count among the fields.
     quoted: bool
     guarded: bool  # Written here for spreadsheets.
 
@@ -74,35 +75,55 @@ class _Dialect:
         return field[bool(guard) :].decode("utf-8", "surrogateescape")
 
     def explain(self, line: bytes) -> str:
-        fields = split_line(line, self.separator)[self.skip :]
-        if len(fields) == 3 and all(fields):
-            return f"the count {shown(fields[2])} {BAD_VALUE}, written as 1234.5"
-        advice = "; put quotes round a word that holds the separator" if len(fields) > 3 else ""
-        return f"expected a word, a context and a count, but found {shown(line)}{advice}"
+        fields = split_line(line, self.separator)
+        if max(self.places) < len(fields) <= self.fields and all(fields[place] for place in self.places):
+            return f"the count {shown(fields[self.places[2]])} {BAD_VALUE}, written as 1234.5"
+        advice = "; quote a word that holds the separator, or name the columns word, context and count"
+        return f"expected a word, a context and a count, but found {shown(line)}" + advice * (
+            len(fields) > self.fields
+        )
 
 
 def _is_cell(fields: list[bytes]) -> bool:
-    return len(fields) >= 3 and all(fields[-3:]) and bool(_NUMERIC.match(fields[-1]))
+    return len(fields) in (3, 4) and all(fields[-3:]) and bool(_NUMERIC.match(fields[-1]))
+
+
+def _names(fields: list[bytes]) -> list[bytes]:
+    return [_unquote(field, always=True).lower() for field in fields]
+
+
+def _header_places(fields: list[bytes]) -> list[int] | None:
+    """Return where a header puts the word, the context and the count, or None if this is no header."""
+    if set(names := _names(fields)) >= set(_HEADER):
+        return [names.index(name) for name in _HEADER]
+    skip = len(names) == 4 and not names[0]  # Where pandas and R put row numbers.
+    is_name = any(map(str.isalpha, names[-1].decode("utf-8", "replace"))) and not _NUMERIC.match(names[-1])
+    return [skip, skip + 1, skip + 2] if len(names) == 3 + skip and is_name else None
 
 
 def _sniff(lines: list[bytes]) -> _Dialect:
     tables = {separator: [split_line(line, separator) for line in lines] for separator in b"\t,; "}
 
-    def votes(separator: int) -> tuple[int, int]:
+    def votes(separator: int) -> tuple[bool, int, int]:
+        named = any(set(_names(fields)) >= set(_HEADER) for fields in tables[separator][: _MAX_TITLES + 1])
         widths = [len(fields) for fields in tables[separator] if _is_cell(fields)]
-        return widths.count(3) + widths.count(4), widths.count(3)
+        return named, len(widths), widths.count(3)
 
     table = tables[separator := max(tables, key=votes)]
-    first = next((k for k, fields in enumerate(table) if _is_cell(fields) and len(fields) <= 4), len(table))
-    above = [k for k in range(first) if table[k] and not lines[k].startswith((b"#", b"%"))]
-    header = [_unquote(field, always=True) for field in table[above[-1]]] if above else []
-    skip = len(header) == 4 and not header[0]
-    if len(header) != 3 + skip or _is_cell(header) or len(above) > _MAX_TITLES + 1:
-        first, header, skip = above[0] if above else first, [], False
-    words = [field for fields in table[first:] for field in fields[skip : skip + 2]]
+    is_comment = [
+        line.startswith((b"#", b"%")) and not _is_cell(fields)
+        for line, fields in zip(lines, table, strict=True)
+    ]
+    used = [k for k, fields in enumerate(table) if fields and not is_comment[k]]
+    wide = next((k for k in used[: _MAX_TITLES + 1] if len(table[k]) >= 3), None)
+    if wide is not None and (places := _header_places(table[wide])):
+        first, header = wide + 1, _names(table[wide])
+    else:
+        first, header, places = min(used, default=len(table)), [], [0, 1, 2]
     spreadsheet = separator in b",;"
+    words = (fields[place] for fields in table[first:] for place in places[:2] if place < len(fields))
     quoted = spreadsheet or all(map(_QUOTED.fullmatch, words))
-    return _Dialect(separator, first, skip, quoted, spreadsheet and header == _HEADER)
+    return _Dialect(separator, first, len(header) or 3, places, quoted, spreadsheet and header == _HEADER)
 
 
 def _respell(name: str, totals: dict[str, float], job: Job) -> dict[str, str]:
@@ -169,7 +190,7 @@ def read_triples(source: Source, vocabulary: Vocabulary | None, encoding: str, j
     dialect, spellings = _sniff(lines[:_SAMPLE]), Spellings()
     if skipped := b" ".join(lines[: dialect.lines]).strip():
         job.progress.note(f"{name}: read {shown(skipped)} as a header")
-    parser = Parser(dialect.separator, 3 + dialect.skip, dialect.skip, dialect.lines, spellings)
+    parser = Parser(dialect.separator, dialect.fields, dialect.places, dialect.lines, spellings)
     chunks = itertools.chain([b"\n".join(lines[dialect.lines :])], chunks)
     spool, kept = Spool(job.memory // 4, job.temp_dir), []
     for batch in parse_chunks(name, chunks, parser, dialect.explain):
