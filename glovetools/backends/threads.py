@@ -39,7 +39,7 @@ def run_tiles(
     threads = min(threads, len(epoch.masks))
     if threads == 1 or rule["exact"]:
         work()
-        return sweep.costs.tolist()
+        return list(sweep.costs)
     pool = ThreadPoolExecutor(threads)
     try:
         for future in [pool.submit(work) for _ in range(threads)]:
@@ -47,4 +47,4 @@ def run_tiles(
     finally:
         sweep.cancel()
         pool.shutdown()
-    return sweep.costs.tolist()
+    return list(sweep.costs)

@@ -1,11 +1,12 @@
 """Options that many commands share."""
 
+import contextlib
 import functools
 import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, override
 
 import click
 
@@ -19,7 +20,16 @@ from glovetools.runtime.resources import parse_size, peak_memory
 type Command = Callable[..., Any]
 type Decorator = Callable[[Command], Command]
 
-PATH = click.Path(allow_dash=True, readable=False)  # For completion. Opening a file reports its errors.
+
+class _Path(click.Path):
+    @override
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # As from an unset variable. It would mean the current folder.
+            self.fail("is empty; name a file.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = _Path(allow_dash=True, readable=False)  # For completion. Opening a file reports its errors.
 
 
 def stack(*decorators: Decorator) -> Decorator:
@@ -59,6 +69,14 @@ def check_files(
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print errors only.")
 
 
+_CLUSTER_COMMANDS = {f"glovetools.cli.{name}" for name in ("vocab", "cooccur", "shuffle", "train", "run")}
+_cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Work on a Ray cluster: its head's HOST:PORT, or local:N for N nodes on this machine.",
+)
+
+
 def job_options(command: Command) -> Command:
     """Add the options that change no result, and pass them on as `job`."""
 
@@ -69,6 +87,7 @@ def job_options(command: Command) -> Command:
         help="Memory budget, as 512M or 4G. More spills to disk.  [default: 4G, or a quarter of the limit]",
     )
     @click.option("--temp-dir", type=PATH, help="Where to spill.  [default: $TMPDIR, or /tmp]")
+    @(_cluster_option if command.__module__ in _CLUSTER_COMMANDS else stack())
     @quiet_option
     @click.option("--report", type=PATH, metavar="FILE.json", help="Write counts, times and peak memory.")
     @functools.wraps(command)
@@ -79,16 +98,24 @@ def job_options(command: Command) -> Command:
         temp_dir: str | None,
         quiet: bool,
         report: str | None,
+        cluster: str | None = None,
         **options: Any,
     ) -> None:
         start = time.monotonic()
         budget = None if memory is None else parse_size(memory)
         job = Job.create(threads, budget, temp_dir, choose_progress(quiet))
-        command(job=job, **options)
+        with contextlib.ExitStack() as held:
+            if cluster is not None:
+                from glovetools.runtime.connection import on_cluster
+
+                job = held.enter_context(on_cluster(job, cluster, threads))
+                start = time.monotonic()  # A report leaves out Ray's start and stop.
+            command(job=job, **options)
+            seconds = time.monotonic() - start
         if report is not None:
             summary = {
                 "command": click.get_current_context().info_name,
-                "seconds": time.monotonic() - start,
+                "seconds": seconds,
                 "peak_memory": peak_memory(),
                 "threads": job.threads,
                 "memory": job.memory,

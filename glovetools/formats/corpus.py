@@ -4,6 +4,7 @@ import codecs
 import itertools
 import os
 import stat
+import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +63,7 @@ class Stream(Corpus):
         self.name, self._source = source.name, source
 
     def blocks(self, options: TextOptions) -> Iterator[Block]:
-        return _read_blocks(self._source, options)
+        return read_blocks(self._source, options)
 
 
 class Recording(Corpus):
@@ -95,7 +96,7 @@ class Files(Corpus):
         self.name += " and the rest" if len(self.roots) > 1 else ""
         self.sizes = [_size(path) for path in self.paths]
         self.size = None if None in self.sizes else sum(filter(None, self.sizes))
-        self.fingerprints: list[Fingerprint] = []  # Of the last complete reading.
+        self.fingerprints: list[Fingerprint] = []  # Of the last reading.
         self.expected: list[Fingerprint] | None = None
 
     @property
@@ -107,11 +108,11 @@ class Files(Corpus):
         folders = [Path(root).resolve() for root in self.roots if root != STANDARD and Path(root).is_dir()]
         for output, folder in itertools.product(filter(None, outputs), folders):
             target = Path(output).resolve()
-            if output != STANDARD and target.is_relative_to(folder):
-                if not any(part.startswith(".") for part in target.relative_to(folder).parts):
-                    raise OptionError(
-                        f"{output}: is in a folder of the corpus, so it would be an input; move it out"
-                    )
+            inside = output != STANDARD and target.is_relative_to(folder)
+            if inside and not any(part.startswith(".") for part in target.relative_to(folder).parts):
+                raise OptionError(
+                    f"{output}: is in a folder of the corpus, so it would be an input; move it out"
+                )
 
     def expect(self, fingerprints: list[Fingerprint]) -> None:
         """Refuse this corpus if it is not the one that was read before: now by sizes, later by content."""
@@ -121,14 +122,17 @@ class Files(Corpus):
             raise changed(min(differing, key=str)[0])
 
     def blocks(self, options: TextOptions) -> Iterator[Block]:
-        seen: list[Fingerprint] = []
-        for path, size in zip(self.paths, self.sizes, strict=True):
+        self.fingerprints = []
+        for path in self.paths:
             with open_input(path) as source:
-                digest = yield from _read_blocks(source, options)
-            seen.append(Fingerprint(str(Path(path).absolute()), size or 0, digest))
-            if self.expected and seen[-1] != self.expected[len(seen) - 1]:
-                raise changed(path)
-        self.fingerprints = seen
+                self.add_digest((yield from read_blocks(source, options)))
+
+    def add_digest(self, digest: int) -> None:
+        """Take the digest of the next file that has been read."""
+        path, size = self.paths[number := len(self.fingerprints)], self.sizes[number]
+        self.fingerprints.append(Fingerprint(str(Path(path).absolute()), size or 0, digest % 2**64))
+        if self.expected and self.fingerprints[number] != self.expected[number]:
+            raise changed(path)
 
 
 def changed(path: str) -> DataError:
@@ -167,26 +171,35 @@ def _cut(data: bytearray, options: TextOptions) -> int:
     return 1 + (last if options.stanford else max(last, data.rfind(b"\r", last + 1, -1)))
 
 
-def _read_blocks(source: Source, options: TextOptions) -> Generator[Block, None, int]:
-    """Yield a file's blocks, the last ending a line, and return its digest."""
-    if source.peek(len(MAGIC)) == MAGIC:
+def read_blocks(
+    source: Source, options: TextOptions, part: range = range(sys.maxsize), *, first: bool = True
+) -> Generator[Block, None, int]:
+    """Yield a file's blocks, the last ending a line, and return its digest.
+
+    For a `part` of a file, `source` stands at the CHUNK in which the part begins, and the digest is that
+    of the chunks which begin in the part.
+    """
+    if part.start < CHUNK and source.peek(len(MAGIC)) == MAGIC:
         raise DataError(f"{source.name}: is a file written by glove, but this needs text")
     decoder = None if options.is_utf8 else codecs.getincrementaldecoder(options.encoding)("glove-nul")
-    rest, digest, number, stored, first, ended = b"", 0, 0, 0, True, True
+    rest, digest, stored, ended = b"", 0, 0, True
+    position = part.start // CHUNK * CHUNK
     while True:
         data = bytearray(len(rest) + min(CHUNK, (source.size or CHUNK) + 1))
         data[: len(rest)] = rest
         count = source.readinto(memoryview(data)[len(rest) :])
-        final = len(rest) + count < len(data)
-        del data[len(rest) + count :]
-        if count:
-            digest, number = digest + chunk_digest(memoryview(data)[len(rest) :], number), number + 1
+        final = len(rest) + count < len(data) or position + count >= part.stop
+        if count and position in part:
+            digest += chunk_digest(memoryview(data)[len(rest) : len(rest) + count], position // CHUNK)
+        del data[len(rest) + min(count, part.stop - position) :]
+        del data[: max(part.start - position, 0)]
+        position += count
         if decoder:
             try:
                 data[len(rest) :] = decoder.decode(data[len(rest) :], final).encode("utf-8", "glove-nul")
             except UnicodeError as error:
                 raise DataError(f"{source.name}: is not {options.encoding}: {error}") from None
-        if final and data in (b"", codecs.BOM_UTF8) and ended:
+        if final and ended and (not data or data == codecs.BOM_UTF8):
             return digest % 2**64
         if final and not data.endswith(b"\n"):
             data += b"\n"

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from glovetools.runtime.errors import OptionError, ResourceError, check_range
 from glovetools.runtime.progress import Progress
 from glovetools.runtime.resources import format_size, usable_cores, usable_memory
+
+if TYPE_CHECKING:
+    from glovetools.runtime.cluster import Cluster
 
 MAX_THREADS = 1024
 MIN_MEMORY = 1 << 20
@@ -27,6 +30,7 @@ class Job:
     temp_dir: Path | None
     progress: Progress
     report: dict[str, Any] = field(default_factory=dict)
+    cluster: Cluster | None = None  # Set by `connection.on_cluster`.
 
     @classmethod
     def create(

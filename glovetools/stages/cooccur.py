@@ -1,8 +1,9 @@
 """Counting which words stand near each other, or in which documents."""
 
+import functools
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 
 from glovetools._native.buffers import allocate
@@ -15,6 +16,7 @@ from glovetools.formats.vocabulary import Vocabulary
 from glovetools.formats.vocabulary_file import VocabularyFile
 from glovetools.runtime.errors import DataError, OptionError, check_choice, check_range
 from glovetools.runtime.job import Job
+from glovetools.runtime.spool import Spool
 from glovetools.stages.scanning import Scan
 from glovetools.stages.windows import WindowSums
 
@@ -58,46 +60,84 @@ def own_corpus(words: VocabularyFile) -> Corpus:
     raise OptionError("this vocabulary does not say where its corpus is; name the corpus")
 
 
-def _encode(scan: Scan, vocabulary: Vocabulary) -> Iterator[memoryview]:
-    """Yield the corpus as ids. Words outside the vocabulary are gone, so windows close over them."""
-    table = Table(len(vocabulary))
-    table.number(vocabulary.text)
-    local = threading.local()
+class _Ids:
+    """The corpus as blocks of ids. Words outside the vocabulary are gone, so windows close over them."""
 
-    def encode(text: memoryview) -> memoryview:
-        if len(getattr(local, "ids", "")) < len(text):
-            local.ids = allocate(4 * len(text) + 16384).cast("I")
-        return memoryview(bytes(local.ids[: table.encode(text, local.ids)])).cast("I")
+    def __init__(self, scan: Scan, vocabulary: Vocabulary) -> None:
+        self._scan, self._vocabulary = scan, vocabulary
+        self.count = 0  # With a break for each line.
 
-    return scan.map("cooccur", encode)
+    def __iter__(self) -> Iterator[memoryview]:
+        table = Table(len(self._vocabulary))
+        table.number(self._vocabulary.text)
+        local = threading.local()
+
+        def encode(text: memoryview) -> memoryview:
+            if len(getattr(local, "ids", "")) < len(text):
+                local.ids = allocate(4 * len(text) + 16384).cast("I")
+            return memoryview(bytes(local.ids[: table.encode(text, local.ids)])).cast("I")
+
+        for block in self._scan.map("cooccur", encode):
+            self.count += len(block)
+            yield block
+
+
+@dataclass(frozen=True)
+class _Windows:
+    """Counting windows, here or as a cluster's two kinds of task."""
+
+    layout: Layout
+    options: CooccurOptions
+
+    def sums(self, job: Job) -> WindowSums:
+        return WindowSums(self.layout, self.options.window_size, self.options.distance_weighting, job)
+
+    def count_piece(self, vocabulary: Vocabulary, scan: Scan, job: Job) -> Generator[memoryview, None, int]:
+        (sums := self.sums(job)).add(ids := _Ids(scan, vocabulary))
+        yield from sums.strips(final=False)
+        return ids.count
+
+    def merge(self, seed: int | None, job: Job, group: int, final: bool, *partials: memoryview) -> memoryview:
+        data = self.sums(job).sum_strip(group, None, list(partials), final=final)
+        return self.layout.strip(data, group).shuffled(seed).data if final and seed is not None else data
 
 
 def count_pairs(
-    words: VocabularyFile, corpus: Corpus, options: CooccurOptions, text: TextOptions, job: Job
+    words: VocabularyFile,
+    corpus: Corpus,
+    options: CooccurOptions,
+    text: TextOptions,
+    job: Job,
+    *,
+    seed: int | None = None,
 ) -> Counts:
-    """Read the corpus now. The strips are summed as they are asked for."""
+    """Read the corpus now. The strips are summed as they are asked for.
+
+    If they are to be shuffled next, pass the `seed`: a cluster then does that before they leave its nodes.
+    """
     vocabulary = words.vocabulary()
     start = time.monotonic()
     job.require(_BYTES_A_WORD * len(vocabulary), f"a vocabulary of {len(vocabulary):,} words")
-    scan, ids = Scan(corpus, text, job), 0
-
-    def blocks() -> Iterator[memoryview]:
-        nonlocal ids
-        for block in _encode(scan, vocabulary):
-            ids += len(block)
-            yield block
-
+    ids = _Ids(scan := Scan(corpus, text, job), vocabulary)
+    settings = {**words.settings, "cooccur": options.settings()}
     if options.context == "document":
         from glovetools.stages.documents import count_documents
 
-        layout, strips, spool = count_documents(blocks(), len(vocabulary), job)
+        layout, strips, spool = count_documents(ids, len(vocabulary), job)
     else:
         layout = Layout.choose(len(vocabulary), len(vocabulary), options.symmetric)
-        sums = WindowSums(layout, options.window_size, options.distance_weighting, job)
-        sums.add(blocks())
-        strips, spool = map(layout.strip, sums.strips(), range(layout.groups)), sums.spool
+        windows = _Windows(layout, options)
+        if job.cluster:
+            work = functools.partial(windows.count_piece, Vocabulary(vocabulary.text, vocabulary.counts))
+            parts, ids.count = scan.scatter("cooccur", scan.cut(), work, layout.groups)
+            summed, spool = job.cluster.reduce(functools.partial(windows.merge, seed), parts), Spool(0, None)
+            settings |= {} if seed is None else {"shuffle": {"seed": seed}}
+        else:
+            (sums := windows.sums(job)).add(ids)
+            summed, spool = sums.strips(), sums.spool
+        strips = map(layout.strip, summed, range(layout.groups), strict=True)
     scan.note_skipped("cooccur")
-    if not (tokens := ids - scan.lines):
+    if not (tokens := ids.count - scan.lines):
         raise DataError(f"{corpus.name}: the corpus is empty, or has no word of the vocabulary")
     if words.text is None and not text.stanford and (counted := sum(vocabulary.counts)) not in (0, tokens):
         job.progress.note(
@@ -116,8 +156,8 @@ def count_pairs(
                     )
                 meter.advance(1)
                 yield strip
+        scan.close()
         summary = f"{records:,} records from {tokens:,} tokens"
         job.finished("cooccur", start, summary, records=records, tokens=tokens, temporary_bytes=spool.spilled)
 
-    settings = {**words.settings, "cooccur": options.settings()}
     return Counts(vocabulary, layout, settings, checked(), options.context == "window")

@@ -1,7 +1,12 @@
-"""Counts made ready for many epochs: in memory as far as they fit, and on disk past that."""
+"""Counts made ready for many epochs: in memory as far as they fit, and on disk past that.
+
+On a cluster they all stay in a shared file, from which each worker reads its own tiles.
+"""
 
 import math
+from pathlib import Path
 
+import numpy as np
 from xxhash import xxh3_128
 
 from glovetools._native.trainer import Tiles
@@ -9,6 +14,7 @@ from glovetools.formats.counts import Counts
 from glovetools.models.parameters import Marginals
 from glovetools.runtime.errors import DataError
 from glovetools.runtime.job import Job
+from glovetools.runtime.shared import SharedFile
 from glovetools.runtime.spool import OnDisk, Spool
 
 
@@ -20,6 +26,18 @@ class LoadedCounts:
         self.records = 0  # With both halves of a symmetric matrix.
         self.widest_log = 0.0  # The greatest size of a value's logarithm.
         self.spool = Spool(0, job.temp_dir)
+        self.path: str | None = None  # Of the shared file.
+        self.bounds = np.zeros((layout.groups, layout.groups + 1), np.int64)  # Of the tiles on disk.
+        descriptor = counts.descriptor
+        if job.cluster:
+            budget = 0
+            if descriptor is not None and (path := Path(f"/proc/self/fd/{descriptor}").resolve()).is_file():
+                self.path = str(path)
+                job.cluster.require([SharedFile.of(self.path, descriptor)])
+            else:
+                self._copy, descriptor = job.cluster.temporary_file(), None
+                self.path, self.spool = self._copy.name, Spool(0, job.cluster.folder)
+                self.spool.descriptor = self._copy.fileno()
         hashed = xxh3_128(counts.vocabulary.text)
         for strip in counts.strips:
             self.records += strip.records
@@ -30,13 +48,16 @@ class LoadedCounts:
                 hashed.update(strip.data)
             if (budget := budget - len(strip.data)) >= 0:
                 self.tiles.place(strip.group, strip.bounds, strip.data, 0)
-            elif counts.descriptor is not None:
-                self.tiles.place(strip.group, strip.bounds, None, counts.offsets[strip.group])
+                continue
+            if descriptor is not None:
+                offset = counts.offsets[strip.group]
             else:
                 handle = self.spool.put(strip.data)
                 assert isinstance(handle, OnDisk)
-                self.tiles.place(strip.group, strip.bounds, None, handle.offset)
+                offset = handle.offset
+            self.tiles.place(strip.group, strip.bounds, None, offset)
+            self.bounds[strip.group] = np.add(strip.bounds, offset)
         if not self.records:
             raise DataError("the counts are empty: there is nothing to train on")
-        self.tiles.descriptor = self.spool.descriptor if counts.descriptor is None else counts.descriptor
+        self.tiles.descriptor = self.spool.descriptor if descriptor is None else descriptor
         self.digest = hashed.hexdigest()

@@ -40,9 +40,8 @@ class Recipe:
     def take(cls, keywords: dict[str, Any], init: Model | None) -> Self:
         """Remove every stage's options from `keywords`. The objective has its own way of counting."""
         train = take_train_options(keywords, init)
-        counting = {"window_size": OBJECTIVES[train.objective].window_size} | take_given(
-            CooccurOptions, keywords
-        )
+        counting = take_given(CooccurOptions, keywords)
+        counting.setdefault("window_size", OBJECTIVES[train.objective].window_size)
         return cls(
             take(TextOptions, keywords), take(VocabOptions, keywords), CooccurOptions(**counting), train
         )
@@ -67,9 +66,11 @@ def run_pipeline(
         held = stack.enter_context(
             hold_checkpoint(checkpoint or own, checkpoint_interval, disposable=not checkpoint)
         )
+        if job.cluster:  # Training will need a shared folder, and should not be the first to find out.
+            job.cluster.temporary_file(None if work_dir is None else folder).close()
         if work_dir is None:
             words = _count_words(corpus, recipe, job)
-            counts = _count_pairs(words, recipe, job.share(0.5))
+            counts = _count_pairs(words, recipe, job.share(0.5), recipe.train.seed)
         else:
             shuffled = _WorkFolder(folder, recipe, job).update(corpus)
             counts = read_counts(Reader(stack.enter_context(open_input(shuffled)), "counts"))
@@ -81,12 +82,12 @@ def _count_words(corpus: Corpus, recipe: Recipe, job: Job) -> VocabularyFile:
     return replace(words, parts=[words.vocabulary()])
 
 
-def _count_pairs(words: VocabularyFile, recipe: Recipe, job: Job) -> Counts:
+def _count_pairs(words: VocabularyFile, recipe: Recipe, job: Job, seed: int | None = None) -> Counts:
     size = sum(map(len, words.parts))
     require_memory(
         Layout.choose(size, size if recipe.cooccur.context == "window" else 1, False), recipe.train, job
     )
-    return count_pairs(words, own_corpus(words), recipe.cooccur, recipe.text, job)
+    return count_pairs(words, own_corpus(words), recipe.cooccur, recipe.text, job, seed=seed)
 
 
 class _WorkFolder:

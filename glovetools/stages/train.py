@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Generator, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glovetools._native.trainer import BIAS_LANES
 from glovetools.backends.schedule import plan_epoch
@@ -15,15 +15,19 @@ from glovetools.formats.model import Floats, Model
 from glovetools.models.finetuning import Start
 from glovetools.models.objectives import TrainOptions
 from glovetools.models.parameters import initial_rows, training_bytes
-from glovetools.models.rows import VALUES
+from glovetools.models.rows import VALUES, Rows
 from glovetools.runtime.errors import DataError, OptionError
 from glovetools.runtime.job import Job
 from glovetools.runtime.progress import Progress
+from glovetools.runtime.shared import SharedFile
 from glovetools.runtime.signals import deferred
 from glovetools.stages.checkpoints import Checkpoint
 from glovetools.stages.loading import LoadedCounts
 from glovetools.stages.options import take_given
 from glovetools.stages.shuffle import shuffle_counts
+
+if TYPE_CHECKING:
+    from glovetools.backends.ring import Ring
 
 _JUMP = 1000  # A cost this many times its lowest has diverged.
 
@@ -55,10 +59,24 @@ class Trainer:
         # Whatever makes the strips needs its own share while they are being loaded.
         budget = min(room, job.memory // 2) if counts.descriptor is None else room * 7 // 8
         self.loaded = LoadedCounts(counts, budget, job, marginals=options.needs_marginals, digest=digest)
-        self.rows = initial_rows(counts.layout, options, self.loaded.marginals, job)
+        self._rows = initial_rows(counts.layout, options, self.loaded.marginals, job)
         self.settings = {**counts.settings, "train": options.settings()}
         self.costs: list[float] = []
         self.start: Start | None = None
+        self._ring = self._make_ring(self.loaded.path) if self.loaded.path else None
+
+    def _make_ring(self, path: str) -> Ring:
+        from glovetools.backends.ring import Ring, StoredTiles
+
+        file = SharedFile.of(path, self.loaded.tiles.descriptor)
+        return Ring(StoredTiles(file, self.counts.layout.symmetric, self.loaded.bounds), self._rows, self.job)
+
+    @property
+    def rows(self) -> list[Rows]:
+        """The words' rows and the contexts', to read or to change between epochs."""
+        if self._ring:
+            self._ring.bring_home()
+        return self._rows
 
     def start_from(self, start: Start) -> None:
         start.apply(*self.rows)
@@ -81,8 +99,11 @@ class Trainer:
         with self.job.progress.meter("train", total, " records") as meter:
             while len(self.costs) < options.iter and not self._converged():
                 epoch = plan_epoch(loaded.tiles.groups, options.seed, len(self.costs))
-                words, contexts = (rows.native() for rows in self.rows)
-                costs = run_tiles(rule, loaded.tiles, words, contexts, epoch, self.job.threads, meter)
+                if self._ring:
+                    costs = self._ring.run(rule, epoch, meter)
+                else:
+                    words, contexts = (rows.native() for rows in self.rows)
+                    costs = run_tiles(rule, loaded.tiles, words, contexts, epoch, self.job.threads, meter)
                 self._accept(
                     math.fsum(costs) / loaded.records if all(map(math.isfinite, costs)) else math.nan
                 )
@@ -115,6 +136,9 @@ class Trainer:
         """Copy out the values, or their accumulators. The `last` copy frees each side behind it."""
         self.check_finite()
         rows = self.rows if last else list(self.rows)
+        if last and self._ring:
+            self._ring.close()
+            self._ring = None
         (word, word_bias), (context, context_bias) = rows.pop(0).take(part), rows.pop().take(part)
         vocabulary, square = self.counts.vocabulary, self.counts.contexts_are_words
         return Model(

@@ -4,9 +4,10 @@ Each thread counts into its own table. Tables are emptied into buckets by hash, 
 the budget and at the end, so a bucket holds every count of its words and can be summed alone.
 """
 
+import functools
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
 from glovetools._native.words import Ranking, Table
@@ -46,22 +47,17 @@ def count_words(
     files = corpus if isinstance(corpus, Files) and corpus.rereadable else None
     kept = Recording(corpus, Spool(job.memory // 8, job.temp_dir)) if keep_stream and not files else None
     scan = Scan(kept or corpus, text, job)
-    buckets, tokens = _tally(scan, job)
+    sums, tokens, spilled = (_sum_on_cluster if job.cluster else _sum_here)(scan, options.min_count, job)
     scan.note_skipped("vocab")
     if not tokens:
         raise DataError(f"{corpus.name}: the corpus is empty: it has no words")
 
-    def sum_bucket(bucket: int) -> tuple[int, memoryview]:
-        table = Table()
-        for entries in buckets.stream(bucket, job.memory // (16 * job.threads)):
-            table.merge(entries)
-        return table.words, table.pack(1, options.min_count)[0]
-
     survivors, distinct = Buckets(1, Spool(job.memory // 8, job.temp_dir)), 0
     sample = memoryview(b"")
-    for words, entries in job.map(sum_bucket, range(buckets.count), scan_threads(job)):
+    for words, entries in sums:
         survivors.add(entries, [0, len(entries)])
         sample, distinct = max(sample, entries, key=len), distinct + words
+    scan.close()
     if not sample:
         raise DataError(
             f"{corpus.name}: no word reaches the minimum count of {options.min_count}; lower --min-count"
@@ -85,14 +81,49 @@ def count_words(
             temporary_bytes=spilled + survivors.spool.spilled,
         )
 
-    spilled, buckets = buckets.spool.spilled, Buckets(0, survivors.spool)
     settings = {"vocab": vocab_settings(options, text)}
     return VocabularyFile(parts(), settings, text, Origin.of(files) if files else None, kept)
 
 
-def _tally(scan: Scan, job: Job) -> tuple[Buckets, int]:
-    """Return every word's counts, in buckets by hash, and the number of tokens."""
-    buckets = Buckets(_BUCKETS, Spool(job.memory // 8, job.temp_dir))
+def _sum_bucket(batches: Iterable[memoryview], min_count: int) -> tuple[int, memoryview]:
+    """Return a bucket's number of distinct words, and the entries that reach `min_count`."""
+    table = Table()
+    for entries in batches:
+        table.merge(entries)
+    return table.words, table.pack(1, min_count)[0]
+
+
+def _sum_here(scan: Scan, min_count: int, job: Job) -> tuple[Iterator[tuple[int, memoryview]], int, int]:
+    """Return each bucket's sums, the number of tokens, and the bytes spilled."""
+    buckets, tokens = _tally(scan, job)
+    batches = (buckets.stream(k, job.memory // (16 * job.threads)) for k in range(buckets.count))
+    sums = job.map(lambda bucket: _sum_bucket(bucket, min_count), batches, scan_threads(job))
+    return sums, tokens, buckets.spool.spilled
+
+
+def _sum_on_cluster(
+    scan: Scan, min_count: int, job: Job
+) -> tuple[Iterator[tuple[int, memoryview]], int, int]:
+    assert job.cluster
+    pieces = scan.cut()
+    count = max(1, min(len(pieces), _BUCKETS))
+    parts, tokens = scan.scatter("vocab", pieces, functools.partial(_tally_piece, count), count)
+    return job.cluster.reduce(functools.partial(_merge_buckets, min_count), parts), tokens, 0
+
+
+def _tally_piece(count: int, scan: Scan, job: Job) -> Generator[memoryview, None, int]:
+    buckets, tokens = _tally(scan, job, count)
+    yield from map(buckets.get, range(count))
+    return tokens
+
+
+def _merge_buckets(min_count: int, job: Job, bucket: int, final: bool, *batches: memoryview) -> object:
+    return _sum_bucket(batches, min_count) if final else _sum_bucket(batches, 1)[1]
+
+
+def _tally(scan: Scan, job: Job, fixed: int | None = None) -> tuple[Buckets, int]:
+    """Return every word's counts in buckets by hash, a `fixed` number of them if given, and the tokens."""
+    buckets = Buckets(fixed or _BUCKETS, Spool(job.memory // 8, job.temp_dir))
     tables: dict[int, Table] = {}
     # A table doubles as it grows, and its old slots live until the new ones are filled.
     limit = job.memory // (6 * scan_threads(job))
@@ -108,7 +139,7 @@ def _tally(scan: Scan, job: Job) -> tuple[Buckets, int]:
         return table.tokens - before
 
     tokens = sum(scan.map("vocab", count))
-    if not buckets and sum(table.nbytes for table in tables.values()) < job.memory // 8:
+    if not (fixed or buckets) and sum(table.nbytes for table in tables.values()) < job.memory // 8:
         buckets.count = min(job.threads, _BUCKETS)
     for packed in job.map(lambda table: table.pack(buckets.count, 1), tables.values()):
         buckets.add(*packed)

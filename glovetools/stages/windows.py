@@ -56,8 +56,9 @@ class WindowSums:
                     handles.append(self.spool.put(partial))
                 self._segment = None
 
-    def strips(self) -> Iterator[memoryview]:
-        yield from self._sum(final=True)
+    def strips(self, *, final: bool = True) -> Iterator[memoryview]:
+        """Yield each group's strip or, if this is only a piece of the corpus, its partial strip."""
+        yield from self._sum(final=final)
         self._segment = None
 
     def _gather(self, blocks: Iterable[memoryview]) -> Iterator[tuple[memoryview, int, bool]]:
@@ -101,18 +102,19 @@ class WindowSums:
         def sum_group(group: int) -> memoryview:
             if segment is not None:
                 return self.sum_strip(group, segment, [], final=final)
-            return self.merge(group, map(self.spool.get, self._partials[group]), budget // (4 * threads))
+            partials = map(self.spool.get, self._partials[group])
+            return self._merge(group, partials, budget // (4 * threads), final=final)
 
         return job.map(sum_group, range(layout.groups), threads)
 
-    def merge(self, group: int, partials: Iterable[memoryview], room: int) -> memoryview:
-        """Sum partial strips into a strip, holding about `room` bytes of them at a time."""
+    def _merge(self, group: int, partials: Iterable[memoryview], room: int, *, final: bool) -> memoryview:
+        """Sum partial strips, holding about `room` bytes of them at a time."""
         held: list[memoryview] = []
         for partial in partials:
             if sum(map(len, held[1:])) > max(room, len(held[0]) if held else 0):
                 held = [self.sum_strip(group, None, held, final=False)]
             held.append(partial)
-        return self.sum_strip(group, None, held, final=True)
+        return self.sum_strip(group, None, held, final=final)
 
     def sum_strip(
         self, group: int, segment: Segment | None, partials: list[memoryview], *, final: bool
