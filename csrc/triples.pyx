@@ -157,7 +157,8 @@ def split_line(bytes line, char separator):
     """Return a line's fields as `Parser` sees them."""
     cdef Field[MAX_FIELDS] fields
     cdef const char *text = line
-    return [fields[k].text[: fields[k].size] for k in range(split_any(text, text + len(line), separator, fields))]
+    cdef int k, count = split_any(text, text + len(line), separator, fields)
+    return [fields[k].text[: fields[k].size] for k in range(count)]
 
 
 cdef inline double get_value(Field field, char separator) except? -1:
@@ -242,9 +243,10 @@ cdef class Spellings:
         k = hash & mask
         while self.slots[k]:
             entry = &self.entries[self.slots[k] - 1]
-            if entry.hash == hash and entry.size == field.size and not memcmp(entry.text, field.text, field.size):
-                entry.total += value
-                return self.slots[k]
+            if entry.hash == hash and entry.size == field.size:
+                if not memcmp(entry.text, field.text, field.size):
+                    entry.total += value
+                    return self.slots[k]
             k = (k + 1) & mask
         text = field.text[: field.size]
         self.entries[len(self.texts)] = Spelling(PyBytes_AS_STRING(text), field.size, hash, line, value)
@@ -299,7 +301,9 @@ cdef class Parser:
                 row, column = fields[self.row_place], fields[self.column_place]
                 if not row.size or not column.size:
                     break
-                record.value = 1 if self.value_place < 0 else get_value(fields[self.value_place], self.separator)
+                record.value = 1
+                if self.value_place >= 0:
+                    record.value = get_value(fields[self.value_place], self.separator)
                 if record.value and not FLT_MIN <= record.value <= FLT_MAX:
                     break
                 if self.spellings is None:

@@ -192,7 +192,7 @@ def read_triples(source: Source, vocabulary: Vocabulary | None, encoding: str, j
         job.progress.note(f"{name}: read {shown(skipped)} as a header")
     parser = Parser(dialect.separator, dialect.fields, dialect.places, dialect.lines, spellings)
     chunks = itertools.chain([b"\n".join(lines[dialect.lines :])], chunks)
-    spool, kept = Spool(job.memory // 4, job.temp_dir), []
+    spool, kept = Spool(job.memory // 8, job.temp_dir), []
     for batch in parse_chunks(name, chunks, parser, dialect.explain):
         kept.append(spool.put(batch))
         check_shape(name, len(spellings), len(spellings))

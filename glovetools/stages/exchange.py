@@ -68,7 +68,7 @@ def import_counts(source: Source, vocab: StrPath | None, job: Job, encoding: str
             cells += len(batch) // RECORD.size
             yield batch
 
-    layout, strips, _ = tile_records(batches(), rows, columns, job.share(0.75), square=rows == columns)
+    layout, strips, _ = tile_records(batches(), rows, columns, job.share(0.5), square=rows == columns)
     if not cells:
         raise DataError(f"{source.name}: holds no counts: every cell is 0")
     summary = f"{cells:,} records of a {rows:,} by {columns:,} matrix"
