@@ -43,7 +43,7 @@ COMMANDS = {
 _NAMES = [name for section in COMMANDS.values() for name in section]
 _MODULES = {"import": "import_"}
 # These do no linear algebra, and an idle pool of BLAS threads costs time and address space.
-_WITHOUT_BLAS = {"run", "cooccur", "shuffle", "train", "import", "info"}
+_WITHOUT_BLAS = {"run", "cooccur", "shuffle", "train", "import", "info", "svd", "ratios", "biases"}
 
 
 class _Commands(click.Group):
@@ -119,9 +119,8 @@ def outcome(action: Callable[[], object]) -> tuple[int, str | None]:
         return 1, str(error)
     except BrokenPipeError:
         return 128 + signal.SIGPIPE, None
-    except SystemExit as stop:  # How click ends shell completion, and what it makes of a closed pipe.
-        closed = isinstance(stop.__context__, BrokenPipeError)
-        return (128 + signal.SIGPIPE if closed else int(stop.code or 0)), None
+    except SystemExit as stop:  # click exits with 0 after shell completion, and with 1 at a closed pipe.
+        return (128 + signal.SIGPIPE if stop.code else 0), None
     except OSError as error:
         return 1, f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
     except MemoryError:

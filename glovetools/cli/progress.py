@@ -10,10 +10,13 @@ from glovetools.runtime.progress import Meter, Progress
 
 _BAR_DELAY = 0.2  # Seconds. Work that ends sooner does not pay for importing tqdm.
 _LINE_INTERVAL = 30.0
+# Shorter than tqdm's own, which pushes the cost off a terminal of 80 columns.
+_BAR = "{l_bar}{bar}| {remaining} left, {rate_fmt}{postfix}"
 
 
 def _say(line: str) -> None:
-    with contextlib.suppress(OSError):  # A full log or a closed terminal must not end a night's work.
+    # A full log, a closed terminal or a signal's note in the midst of another must not end a night's work.
+    with contextlib.suppress(OSError, RuntimeError):
         sys.stderr.write(f"{line}\n")
         sys.stderr.flush()
 
@@ -49,7 +52,13 @@ class _Line(_Timed):
 
         self.due = (now := time.monotonic()) + _LINE_INTERVAL
         figures = tqdm.format_meter(
-            self.done, self.total, now - self.start, 0, unit=self.unit, unit_scale=True, postfix=self.text
+            self.done,
+            self.total or 0,
+            now - self.start,
+            0,
+            unit=self.unit,
+            unit_scale=True,
+            postfix=self.text,
         )
         Lines().note(f"{self.name}: {figures.strip()}")
 
@@ -71,7 +80,9 @@ class _Bar(_Timed):
                 initial=self.done,
                 unit=self.unit,
                 unit_scale=True,
+                bar_format=_BAR if self.total else None,
                 leave=False,
+                postfix=self.text,
                 dynamic_ncols=True,
             )
         self.bar.set_postfix_str(self.text, refresh=False)

@@ -137,7 +137,7 @@ class Reader:
     def read_json(self, tag: str) -> dict[str, Any]:
         payload = self.read(tag)
         try:
-            value = json.loads(bytes(payload))
+            json.dumps(value := json.loads(bytes(payload)), allow_nan=False)  # It may be written on.
         except ValueError, RecursionError:
             value = None
         if not isinstance(value, dict):

@@ -71,8 +71,8 @@ def _prose_rule(character: str) -> int:
         return _SPACE if character == _ZERO_WIDTH_SPACE else native.DROP
     if category[0] == "M":
         return point | native.ATTACHED | native.CONTEXTUAL
-    is_jamo = 0x1100 <= point <= 0x11FF  # Letters that compose into Hangul syllables.
-    composes = is_jamo or not unicodedata.is_normalized("NFC", character)
+    follows = 0x1100 <= point <= 0x11FF or 0x16D67 <= point <= 0x16D68  # Hangul's jamo, Kirat Rai's vowels.
+    composes = follows or not unicodedata.is_normalized("NFC", character)
     return (point if category[0] in "LN" else _SPACE) | (native.CONTEXTUAL if composes else 0)
 
 

@@ -60,11 +60,14 @@ def check_outputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | 
                 raise OSError(errno.ENOENT, f"the folder {target.parent} does not exist", os.fspath(path))
             if not os.access(target.parent, os.W_OK | os.X_OK) or (status and not os.access(target, os.W_OK)):
                 raise OSError(errno.EACCES, "cannot be written: permission denied", os.fspath(path))
+        if path == STANDARD or _is_replaced(path):
             if target in taken:
-                raise OptionError(f"{path} is named as two outputs; give each its own file")
+                name = "standard output" if path == STANDARD else path
+                raise OptionError(f"{name} is named as two outputs; give each its own file")
             taken.add(target)
         for source, other in sources:
             if status and stat.S_ISREG(status.st_mode) and os.path.samestat(status, other):
+                source = "standard input" if source == STANDARD else source
                 raise OptionError(f"{source} is both an input and an output; write to another file")
 
 
@@ -124,7 +127,7 @@ def _replacing(path: StrPath) -> Iterator[_Sink]:
         stack.callback(os.close, folder := os.open(target.parent, os.O_RDONLY))
         stack.callback(os.close, descriptor := _create(draft))
         stack.callback(draft.unlink, missing_ok=True)
-        with contextlib.suppress(FileNotFoundError, PermissionError):
+        with contextlib.suppress(OSError):  # No older file, or a file system without owners.
             old = target.stat()
             os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
             os.fchown(descriptor, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
@@ -134,9 +137,10 @@ def _replacing(path: StrPath) -> Iterator[_Sink]:
             if not draft.exists():
                 os.link(f"/proc/self/fd/{descriptor}", draft.name, dst_dir_fd=folder, follow_symlinks=True)
             draft.replace(target)
-            os.fsync(folder)
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        with contextlib.suppress(OSError):  # Some network file systems cannot sync a folder.
+            os.fsync(folder)
 
 
 @contextlib.contextmanager
@@ -161,8 +165,14 @@ def open_output(path: StrPath) -> Iterator[BinaryIO]:
         if (suffix := Path(path).suffix.lower()) in _COMPRESSED:
             from xopen import xopen
 
-            with xopen(file, "wb", threads=0, format=suffix[1:]) as packer:  # type: ignore[call-overload]
-                yield packer
+            with xopen(file, "wb", threads=0, format=suffix[1:]) as packer:
+                try:
+                    yield packer
+                except BaseException:
+                    sink.close()  # Or the packer's trailer would make a part look like the whole.
+                    with contextlib.suppress(ValueError):
+                        packer.close()
+                    raise
         else:
             yield file
         if not file.closed:

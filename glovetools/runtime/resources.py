@@ -71,4 +71,7 @@ def usable_memory(root: Path = Path("/")) -> int:
 
 def peak_memory() -> int:
     """Return this process's peak resident memory in bytes."""
+    with contextlib.suppress(OSError):  # On Linux, getrusage also counts the process that started this one.
+        if match := re.search(rb"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_bytes()):
+            return int(match[1]) * 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

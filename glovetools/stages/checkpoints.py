@@ -16,20 +16,19 @@ from glovetools.runtime.outputs import open_output
 
 DEFAULT_INTERVAL = 300.0
 _SAVES_APART = 50  # By default, this many times a save's own time, which keeps saving under 2%.
-_MAY_CHANGE = {("train", "iter"), ("train", "tolerance")}
 
 
 def _difference(old: Settings, new: Settings) -> str | None:
+    """Name a setting under which an unbroken run would not have passed through the checkpoint."""
     for stage, options in new.items():
-        for name in sorted(options.keys() | old.get(stage, options).keys()):
-            was, now = old.get(stage, options).get(name), options.get(name)
-            if was != now and (stage, name) not in _MAY_CHANGE:
-                what = (
-                    "other --init vectors"
-                    if name == "init"
-                    else f"--{name.replace('_', '-')} {was}, not {now}"
-                )
-                return f"was made with {what}"
+        before = old.get(stage, options)
+        # The objective first, since other defaults follow from it.
+        for name in sorted(options.keys() | before.keys(), key=lambda name: (name != "objective", name)):
+            was, now = before.get(name), options.get(name)
+            is_lower = isinstance(was, float) and isinstance(now, float) and now < was
+            if was != now and name != "iter" and not (name == "tolerance" and is_lower):
+                option = f"--{name.replace('_', '-')} {was}, not {now}"
+                return f"was made with {'other --init vectors' if name == 'init' else option}"
     return None
 
 

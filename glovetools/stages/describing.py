@@ -7,10 +7,13 @@ from glovetools.formats.container import VERSION, Reader, is_native
 from glovetools.formats.counts import read_counts
 from glovetools.formats.model import read_model
 from glovetools.formats.records import RECORD, looks_like_records, read_records
+from glovetools.formats.vector_files import read_source
+from glovetools.formats.vector_text import read_head
 from glovetools.formats.vocabulary import Vocabulary, read_text
 from glovetools.formats.vocabulary_file import drain, read_native
 from glovetools.runtime.errors import DataError
 from glovetools.runtime.inputs import Source
+from glovetools.runtime.job import Job
 
 
 def _words(vocabulary: Vocabulary) -> dict[str, Any]:
@@ -18,15 +21,19 @@ def _words(vocabulary: Vocabulary) -> dict[str, Any]:
 
 
 def _foreign(source: Source) -> dict[str, Any]:
-    try:
-        if looks_like_records(source):
-            size = sum(map(len, read_records(source, None, 1 << 20)))
-            return {"kind": "Stanford's records", "records": size // RECORD.size}
+    if looks_like_records(source):
+        size = sum(map(len, read_records(source, None, 1 << 20)))
+        return {"kind": "Stanford's records", "records": size // RECORD.size}
+    head = read_head(source)
+    if head.shape or (head.is_text and head.columns > 1):
+        model = read_source(source, Job.create())
+        kind = "text vectors" if head.is_text else "word2vec's binary vectors"
+        return {"kind": kind, **_words(model.vocabulary), "dimensions": model.word.shape[1]}
+    if head.is_text and head.columns:
         return {"kind": "Stanford's vocabulary", **_words(read_text(source))}
-    except DataError:
-        raise DataError(
-            f"{source.name}: is not a file of glove's, nor Stanford's vocabulary or records"
-        ) from None
+    raise DataError(
+        f"{source.name}: is not a native file, a vocabulary, Stanford's records or labelled vectors"
+    )
 
 
 def describe(source: Source) -> dict[str, Any]:
