@@ -33,7 +33,7 @@ class _Timed(Meter):
 
     @override
     def advance(self, amount: int) -> None:
-        self.done += amount
+        self.done = min(self.done + amount, self.total or sys.maxsize)  # Past its total, tqdm drops the bar.
         if time.monotonic() >= self.due:
             self.show()
 

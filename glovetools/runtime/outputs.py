@@ -16,6 +16,7 @@ from glovetools.runtime.inputs import STANDARD, StrPath, widen_pipe
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _DRAFT = ".glove-{}.draft"
 _WRITEBACK = 8 << 20
+_BUFFER = 1 << 16
 
 
 def extension(path: StrPath) -> str:
@@ -79,9 +80,12 @@ class _Sink(io.FileIO):
         self._label = label
         self._synced = synced and hasattr(os, "posix_fadvise")
         self._waiting = 0
+        self.abandoned = False
 
     @override
     def write(self, data: Buffer) -> int:
+        if self.abandoned:
+            return memoryview(data).nbytes
         try:
             done = super().write(memoryview(data)[:_WRITEBACK])
         except OSError as error:
@@ -92,6 +96,21 @@ class _Sink(io.FileIO):
             os.posix_fadvise(self.fileno(), self.tell() - self._waiting, 0, os.POSIX_FADV_DONTNEED)
             self._waiting = 0
         return done
+
+
+class _Slices(io.RawIOBase):
+    """Feeds a compressor a little at a time, since no signal is handled while it works."""
+
+    def __init__(self, packer: BinaryIO) -> None:
+        self._packer = packer
+
+    @override
+    def writable(self) -> bool:
+        return True
+
+    @override
+    def write(self, data: Buffer) -> int:
+        return self._packer.write(memoryview(data)[:_BUFFER])
 
 
 def _sweep(folder: Path) -> None:
@@ -161,17 +180,18 @@ def open_output(path: StrPath) -> Iterator[BinaryIO]:
     """
     with (_replacing if _is_replaced(path) else _in_place)(path) as sink, sink:
         # On failure the sink closes first, so the buffer's remains are never written.
-        file = cast(BinaryIO, io.BufferedWriter(sink, 1 << 16))
+        file = cast(BinaryIO, io.BufferedWriter(sink, _BUFFER))
         if (suffix := Path(path).suffix.lower()) in _COMPRESSED:
             from xopen import xopen
 
             with xopen(file, "wb", threads=0, format=suffix[1:]) as packer:
+                sliced = io.BufferedWriter(slices := _Slices(packer), _BUFFER)
                 try:
-                    yield packer
+                    yield cast(BinaryIO, sliced)
+                    sliced.close()
                 except BaseException:
-                    sink.close()  # Or the packer's trailer would make a part look like the whole.
-                    with contextlib.suppress(ValueError):
-                        packer.close()
+                    slices.close()
+                    sink.abandoned = True  # Or the packer's trailer would make a part look like the whole.
                     raise
         else:
             yield file

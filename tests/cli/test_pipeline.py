@@ -185,6 +185,13 @@ def test_a_log_gets_plain_stamped_lines(glove_here, english, capsys, monkeypatch
     assert re.search(r"train: +\d+% .*records/s, epoch 1/2, cost", log) if slow else len(lines) == 4
 
 
+def test_a_meter_stops_at_its_total(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_LINE_INTERVAL", 0)
+    with progress.Lines().meter("train", 10, " records") as meter:
+        meter.advance(12)
+    assert "train: 100%" in capsys.readouterr().err
+
+
 def test_quiet_and_report(glove, english):
     result = glove("run", english, *SMALL, "--quiet", "--report", "report.json", "-o", "out")
     assert not result.stdout and not result.stderr

@@ -119,6 +119,14 @@ def test_a_full_device(glove_here, english):
     assert glove_here("vocab", english, "-o", "/dev/full", code=1) == "/dev/full: No space left on device"
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("name", ["full.gz", "full.xz"])
+def test_a_full_device_behind_a_compressor(glove, english, name):
+    Path(name).symlink_to("/dev/full")
+    result = glove("run", english, "--iter", 0, "-qo", name, code=1)
+    assert result.stderr == f"glove run: error: {name}: No space left on device\n"
+
+
 def test_a_disk_that_fills_up(glove, english):
     Path("out").write_bytes(b"old")
     limit = resource.RLIMIT_FSIZE, (4096, 4096)
