@@ -94,10 +94,10 @@ class Trainer:
     def epochs(self) -> Generator[int]:
         """Train, and yield each epoch's number, from 1, as it ends."""
         options, loaded = self.options, self.loaded
-        rule = options.rule(loaded.records)
         total = max(options.iter - len(self.costs), 0) * loaded.records
         with self.job.progress.meter("train", total, " records") as meter:
             while len(self.costs) < options.iter and not self._converged():
+                rule = options.rule(loaded.records, len(self.costs))
                 epoch = plan_epoch(loaded.tiles.groups, options.seed, len(self.costs))
                 if self._ring:
                     costs = self._ring.run(rule, epoch, meter)
