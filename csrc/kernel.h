@@ -44,7 +44,7 @@ typedef double Kernel(const Rule *, const Task *);
 typedef struct {
     const char *name;
     Kernel *run;
-    int (*batch_size)(const Rule *);
+    int (*streams)(const Rule *);
 } InstructionSet;
 
 /* Fill `found` with the sets that this CPU runs, best first, and return how many: at most 3. */

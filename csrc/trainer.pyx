@@ -69,7 +69,7 @@ cdef extern from "kernel.h" nogil:
     ctypedef struct InstructionSet:
         const char *name
         double (*run)(const Rule *, const Task *) noexcept nogil
-        int (*batch_size)(const Rule *) noexcept nogil
+        int (*streams)(const Rule *) noexcept nogil
 
     int find_instruction_sets(const InstructionSet **)
 
@@ -99,8 +99,8 @@ cdef class Kernel:
         )
 
     @property
-    def batch_size(self):
-        return self.code.batch_size(&self.rule)
+    def streams(self):
+        return self.code.streams(&self.rule)
 
 
 @cython.final

@@ -16,7 +16,7 @@ class Weighting(IntEnum):
 def stride(size: int) -> int: ...
 
 class Kernel:
-    batch_size: int
+    streams: int
     def __init__(
         self,
         instruction_set: str,
