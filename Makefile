@@ -26,9 +26,10 @@ build/docstrings.txt: scripts/docstrings.py | $(VENV)/ready
 	mkdir -p build
 	$(BIN)/python $< > $@
 
-demo: build $(CORPUS)
+demo: build $(filter build/docstrings.txt,$(CORPUS))
+	@mkdir -p build
 	$(BIN)/glove run "$(CORPUS)" --tokenize --lowercase --objective sgns -o build/demo.bin
-	$(BIN)/python scripts/demo_words.py build/demo.bin | $(BIN)/glove neighbors build/demo.bin --top 5
+	@$(BIN)/python scripts/demo_words.py build/demo.bin | $(BIN)/glove neighbors build/demo.bin --top 5
 
 test: build
 	$(BIN)/pytest

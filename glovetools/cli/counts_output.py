@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from glovetools.cli.options import choose_format, output_options
+from glovetools.formats.records import EXTENSIONS
 from glovetools.runtime.errors import OptionError
 from glovetools.runtime.outputs import open_output
-
-EXTENSIONS = {".npz": "npz", ".mtx": "mtx", ".txt": "text", ".tsv": "tsv", ".csv": "csv"}
 
 counts_output_options = output_options(["native", "stanford"])
 

@@ -3,9 +3,9 @@
 import click
 
 from glovetools.cli import export_counts
-from glovetools.cli.counts_output import EXTENSIONS as COUNTS_EXTENSIONS
 from glovetools.cli.options import PATH, check_files, choose_format, job_options, output_options
 from glovetools.cli.queries import vector_options
+from glovetools.formats.records import EXTENSIONS as COUNTS_EXTENSIONS
 from glovetools.formats.vector_files import (
     EXTENSIONS,
     FORMATS,
@@ -74,7 +74,10 @@ def command(
             return export_counts.export(source, output, format_name, vocab, job)
         format_name = choose_format(output, format_name, COUNTS_EXTENSIONS | EXTENSIONS)
         if format_name not in FORMATS:
-            raise OptionError(f"{format_name} is a format of counts; vectors go to {', '.join(FORMATS)}")
+            raise OptionError(
+                f"{format_name} is a format of counts, which `glove import` reads from other tools; "
+                f"vectors go to {', '.join(FORMATS)}"
+            )
         check_files([output, labels_path(output, format_name)], [file, vocab], binary=is_binary(format_name))
         model = read_source(source, job, vocab=vocab)
     write_vectors(output, model, format_name, job, which=which, biases=biases, header=header, unk=unk)

@@ -2,11 +2,10 @@
 
 import io
 
-from glovetools.cli.counts_output import EXTENSIONS
 from glovetools.cli.options import check_files, choose_format
 from glovetools.formats import vocabulary_file
 from glovetools.formats.container import Reader, is_native
-from glovetools.formats.records import begins_with_record
+from glovetools.formats.records import EXTENSIONS, begins_with_record
 from glovetools.formats.vocabulary import read_sections, write_text
 from glovetools.runtime.errors import OptionError
 from glovetools.runtime.inputs import Source

@@ -24,7 +24,8 @@ vector_options = stack(
     click.option(
         "--which",
         type=click.Choice(["word", "context", "sum", "both"]),
-        help="A model's vectors to use; both puts them side by side.  [default: sum, or else word]",
+        help="A model's vectors to use; both puts them side by side.  "
+        "[default: sum; word for an SVD or without contexts]",
     ),
 )
 method_option = click.option(

@@ -45,6 +45,4 @@ def command(
     check_files([output, labels_path(output, format_name)], [counts, vocab], binary=is_binary(format_name))
     with open_input(counts) as source:
         model = factorize(open_counts(source, vocab, job), options, job)
-    # In a symmetric matrix, word + context cancels every dimension whose eigenvalue is negative.
-    which = None if format_name in ("native", "stanford") else "word"
-    write_vectors(output, model, format_name, job, which=which)
+    write_vectors(output, model, format_name, job)

@@ -7,7 +7,7 @@ from glovetools.cli.stage_options import seed_option
 from glovetools.models.objectives import OBJECTIVES, WEIGHTINGS, TrainOptions
 
 
-def _option(name: str, kind: type | click.ParamType, text: str) -> Decorator:
+def _option(name: str, kind: type | click.Choice[str], text: str) -> Decorator:
     """Leave the default to the objective, and show each one's."""
     field = name.replace("-", "_")
     own = [f"{key}: {value.defaults[field]}" for key, value in OBJECTIVES.items() if field in value.defaults]
@@ -20,6 +20,7 @@ train_options = stack(
     _option("vector-size", int, "Dimensions."),
     _option("iter", int, "Epochs."),
     _option("eta", float, "The first learning rate."),
+    _option("decay", float, "After n epochs the rate is eta / (1 + decay * n)."),
     _option("weighting", click.Choice(list(WEIGHTINGS)), "How a cell's weight grows with its count."),
     _option("alpha", float, "The weighting function's exponent."),
     _option("x-max", float, "The count at which the weighting function levels off."),

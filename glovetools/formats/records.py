@@ -19,6 +19,8 @@ DTYPE = [("row", "<i4"), ("column", "<i4"), ("value", "<f8")]  # The same, for N
 _UTF16 = re.compile(
     rb"(?s)(?:\xff\xfe|[^\0]\0)(?:[^\0][\0-\4]){7}"
 )  # As a record, its value would be too small.
+# The formats of counts that an output's extension picks.
+EXTENSIONS = {".npz": "npz", ".mtx": "mtx", ".txt": "text", ".tsv": "tsv", ".csv": "csv"}
 
 
 def batch_size(job: Job) -> int:

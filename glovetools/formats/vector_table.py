@@ -29,7 +29,8 @@ class Table:
     def choose(cls, model: Model, which: str | None = None, *, biases: bool = False) -> Self:
         """Pick one of WHICH, with each vector's bias behind it if `biases`."""
         paired = model.context is not None and model.contexts_are_words
-        which = which or ("sum" if paired else "word")
+        # In an SVD of a symmetric matrix, word + context cancels each dimension with a negative eigenvalue.
+        which = which or ("sum" if paired and "svd" not in model.settings else "word")
         if which not in WHICH:
             raise OptionError(f"--which must be one of {', '.join(WHICH)}, not {which!r}")
         vocabulary, sides = model.vocabulary, [(model.word, model.word_bias)]

@@ -26,10 +26,9 @@ class Start:
 
     def _vectors(self, sources: np.ndarray) -> np.ndarray:
         """Return what users took as these words' vectors: word plus context."""
+        vectors: np.ndarray = self._earlier.word[sources]
         context = self._earlier.context
-        return self._earlier.word[sources] + (
-            context[sources] if self._has_contexts and context is not None else 0
-        )
+        return vectors + context[sources] if self._has_contexts and context is not None else vectors
 
     def digest(self) -> str:
         digest = xxh3_64(self._sources >= 0)

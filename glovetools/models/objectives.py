@@ -1,6 +1,6 @@
 """The objectives, their defaults, and the options of training. csrc/objective.h has their arithmetic."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 from glovetools._native.trainer import Loss, Weighting
@@ -34,6 +34,7 @@ class TrainOptions:
     vector_size: int = 50
     iter: int = 15
     eta: float = 0.05
+    decay: float = 0.0
     alpha: float = 0.75
     x_max: float = 10.0
     grad_clip: float = 100.0
@@ -54,10 +55,7 @@ class TrainOptions:
         for name in ("negative", "smoothing"):
             if objective == "glove" and name in given:
                 raise OptionError(f"--{name} applies to --objective pmi and sgns, not to glove")
-        values = OBJECTIVES[objective].defaults | given
-        # So that 10 and 10.0 give the same bytes.
-        floats = {field.name for field in fields(cls) if field.type is float}
-        return cls(**{name: float(value) if name in floats else value for name, value in values.items()})
+        return cls(**OBJECTIVES[objective].defaults | given)
 
     def __post_init__(self) -> None:
         check_choice("objective", self.objective, OBJECTIVES)
@@ -65,6 +63,7 @@ class TrainOptions:
         check_range("vector-size", self.vector_size, 1, MAX_VECTOR_SIZE)
         check_range("iter", self.iter, 0, 1_000_000)
         check_range("eta", self.eta, 1e-30, 1e30)
+        check_range("decay", self.decay, 0, 1000)
         check_range("alpha", self.alpha, 0, 10)
         check_range("x-max", self.x_max, 1e-30, 1e30)
         check_range("grad-clip", self.grad_clip, 1e-30, 1e30)
@@ -83,8 +82,8 @@ class TrainOptions:
         unused = ("negative", "smoothing") if self.objective == "glove" else ()
         return {name: value for name, value in vars(self).items() if name not in unused}
 
-    def rule(self, records: int) -> dict[str, Any]:
-        """Return the kernel's arguments."""
+    def rule(self, records: int, epoch: int = 0) -> dict[str, Any]:
+        """Return the kernel's arguments after `epoch` epochs. None depends on `iter`, so a run can go on."""
         objective = OBJECTIVES[self.objective]
         return {
             "size": self.vector_size,
@@ -92,7 +91,7 @@ class TrainOptions:
             "weighting": int(WEIGHTINGS[self.weighting]),
             "x_max": self.x_max,
             "alpha": self.alpha,
-            "eta": self.eta,
+            "eta": self.eta / (1 + self.decay * epoch),
             "bias_rate": objective.bias_rate,
             "clip": self.grad_clip,
             "unobserved": self.unobserved,

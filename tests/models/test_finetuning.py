@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import glovetools
+from glovetools.formats.model import Model
+from glovetools.formats.vocabulary import Vocabulary
+
+
+@pytest.fixture(scope="module")
+def halves(english):
+    lines = [line.split() for line in english.read_text().splitlines()]
+    return lines[: len(lines) // 2], lines[len(lines) // 2 :]
+
+
+@pytest.fixture(scope="module")
+def earlier(halves):
+    return glovetools.run(halves[0], vector_size=20, iter=10)
+
+
+def drift(earlier, later):
+    shared = [word for word in later if word in earlier]
+    return np.linalg.norm(later[shared] - earlier[shared], axis=1).mean()
+
+
+@pytest.mark.parametrize("name", ["earlier.bin", "earlier.txt", "earlier.vec.gz"])
+def test_known_words_start_where_they_were_and_new_ones_start_fresh(tmp_path, halves, earlier, name):
+    earlier.save(tmp_path / name)
+    start = glovetools.run(halves[1], init=tmp_path / name, iter=0)
+    fresh = glovetools.run(halves[1], vector_size=20, iter=0)
+    new = [word for word in start if word not in earlier]
+    assert new
+    assert drift(earlier, start) < 1e-5
+    np.testing.assert_array_equal(start[new], fresh[new])
+
+
+def test_a_heavier_anchor_holds_words_closer(halves, earlier):
+    drifts = [
+        drift(earlier, glovetools.run(halves[1], init=earlier, anchor=weight)) for weight in (0, 1, 10, 1e9)
+    ]
+    assert drifts == sorted(drifts, reverse=True)
+    assert drifts[-1] < 1e-4 < drifts[-2]
+    assert drifts[0] < drift(earlier, glovetools.run(halves[1], vector_size=20, seed=2)) / 2
+
+
+def test_anchored_training_resumes_to_the_same_bytes(tmp_path, halves, earlier):
+    options = {"init": earlier, "anchor": 2}
+    glovetools.run(halves[1], iter=2, checkpoint=tmp_path / "c", **options)
+    resumed = glovetools.run(halves[1], iter=4, checkpoint=tmp_path / "c", **options)
+    assert resumed.matrix.tobytes() == glovetools.run(halves[1], iter=4, **options).matrix.tobytes()
+
+
+def test_vectors_that_do_not_fit_are_refused(halves, earlier):
+    with pytest.raises(glovetools.OptionError, match="20 dimensions, but --vector-size is 30"):
+        glovetools.run(halves[1], init=earlier, vector_size=30)
+    with pytest.raises(glovetools.OptionError, match="--anchor needs --init"):
+        glovetools.run(halves[1], anchor=1)
+    foreign = glovetools.Vectors(Model(Vocabulary.from_words(["Żaba"]), np.ones((1, 5), np.float32)))
+    with pytest.raises(glovetools.DataError, match="no word of this vocabulary"):
+        glovetools.run(halves[1], init=foreign)

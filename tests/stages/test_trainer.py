@@ -1,0 +1,215 @@
+"""The kernel's arithmetic, on each instruction set of this machine."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import training as naive
+
+from glovetools._native.trainer import INSTRUCTION_SETS, Kernel
+from glovetools.backends.schedule import plan_epoch
+from glovetools.formats.records import DTYPE
+from glovetools.formats.vocabulary import Vocabulary
+from glovetools.models import objectives
+from glovetools.models.objectives import OBJECTIVES, WEIGHTINGS, TrainOptions
+from glovetools.models.rows import ACCUMULATORS
+from glovetools.runtime.job import Job
+from glovetools.stages.shuffle import shuffle_counts
+from glovetools.stages.tiling import counts_from_records
+from glovetools.stages.train import Trainer, train_model
+
+JOB = Job.create(2)
+
+
+@pytest.fixture(params=INSTRUCTION_SETS)
+def isa(request, monkeypatch):
+    monkeypatch.setenv("GLOVE_ISA", request.param)
+    return request.param
+
+
+@pytest.fixture
+def fast(monkeypatch):
+    """Send small counts down the path that large ones take."""
+    monkeypatch.setattr(objectives, "EXACT_RECORDS", 0)
+
+
+def random_matrix(size, density, symmetric, seed=0):
+    random = np.random.default_rng(seed)
+    matrix = np.float32(random.lognormal(1, 1.5, (size, size))) * (random.random((size, size)) < density)
+    matrix[0, 0] = 3
+    return np.float64(np.maximum(matrix, matrix.T) if symmetric else matrix)
+
+
+def to_counts(matrix):
+    rows, columns = matrix.nonzero()
+    records = np.array(list(zip(rows + 1, columns + 1, matrix[rows, columns], strict=True)), DTYPE)
+    vocabulary = Vocabulary.from_words(map(str, range(len(matrix))))
+    return counts_from_records([records.view(np.uint8).data], vocabulary, JOB)
+
+
+def scores(model):
+    return model.word @ model.context.T + model.word_bias[:, None] + model.context_bias
+
+
+def check_against_reference(isa, matrix, options, tolerance):
+    counts = shuffle_counts(to_counts(matrix), 1, JOB)
+    strips = list(counts.strips)
+    trainer = Trainer(replace(counts, strips=iter(strips)), options, JOB)
+    reference = naive.Reference(trainer.model(), matrix, options)
+    streams = Kernel(isa, **options.rule(trainer.loaded.records)).streams
+    for epoch in trainer.epochs():
+        order = naive.steps(strips, counts.layout, options.seed, epoch - 1, streams)
+        cost = sum(reference.train(records, epoch - 1) for records in order)
+        assert trainer.costs[-1] == pytest.approx(cost / np.count_nonzero(matrix), rel=tolerance, abs=1e-6)
+    for model, (words, contexts) in [
+        (trainer.model(), reference.values),
+        (trainer.model(ACCUMULATORS), reference.sums),
+    ]:
+        close = {"rtol": tolerance, "atol": tolerance}
+        np.testing.assert_allclose(np.column_stack([model.word, model.word_bias]), words, **close)
+        np.testing.assert_allclose(np.column_stack([model.context, model.context_bias]), contexts, **close)
+
+
+@settings(max_examples=20)
+@given(
+    words=st.integers(1, 40),
+    symmetric=st.booleans(),
+    chosen=st.fixed_dictionaries(
+        {
+            "vector_size": st.sampled_from([1, 2, 14, 15, 50, 127, 300]),
+            "objective": st.sampled_from(list(OBJECTIVES)),
+            "weighting": st.sampled_from(list(WEIGHTINGS)),
+            "grad_clip": st.sampled_from([100, 0.002]),
+            "decay": st.sampled_from([0, 1]),
+        }
+    ),
+)
+def test_small_counts_follow_the_rule_exactly(isa, words, symmetric, chosen):
+    options = TrainOptions.create(iter=2, eta=0.05, unobserved=0, **chosen)
+    check_against_reference(isa, random_matrix(words, 0.2, symmetric), options, 3e-5)
+
+
+@pytest.mark.parametrize(
+    ("objective", "size", "symmetric", "grad_clip"),
+    [
+        ("glove", 50, True, 100),
+        ("glove", 300, False, 0.001),
+        ("pmi", 7, True, 100),
+        ("sgns", 100, False, 100),
+    ],
+)
+def test_the_fast_path_follows_the_rule(isa, fast, objective, size, symmetric, grad_clip):
+    options = TrainOptions.create(
+        objective=objective, vector_size=size, iter=2, unobserved=0, grad_clip=grad_clip
+    )
+    check_against_reference(isa, random_matrix(100, 0.35, symmetric), options, 3e-3)
+
+
+@pytest.mark.parametrize("size", [1, 3, 18, 26, 46, 62, 63, 90, 126, 140])
+def test_the_fast_path_at_each_length_of_row(isa, fast, size):
+    check_against_reference(isa, random_matrix(40, 0.3, True), TrainOptions(vector_size=size, iter=1), 3e-3)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.parametrize("count", [0.01, 3.0, 5000.0])
+def test_a_step_is_the_finite_difference_of_the_cost(isa, objective, weighting, count):
+    """Both the cost and the step are the kernel's own."""
+    options = TrainOptions.create(
+        objective=objective, weighting=weighting, vector_size=1, iter=1, unobserved=0
+    )
+
+    def step(word):
+        trainer = Trainer(to_counts(np.array([[count, 0], [0, 1.0]])), options, JOB)
+        trainer.rows[0].put(np.float32([[word], [0]]), None)
+        trainer.rows[1].put(np.float32([[1.5], [0]]), None)
+        list(trainer.epochs())
+        return 2 * trainer.costs[0], (word - trainer.model().word[0, 0]) / options.eta
+
+    slope = (step(0.72)[0] - step(0.68)[0]) / 0.04
+    assert step(0.7)[1] == pytest.approx(slope, rel=2e-3, abs=1e-4)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_unobserved_pairs_take_the_step_that_their_weight_says(isa, objective):
+    """With a tiny rate, a word's change is the sum of its gradients, and draws average out."""
+    matrix = np.array([[4.0, 0], [0, 4]])
+    options = TrainOptions.create(
+        objective=objective, vector_size=2, iter=100, eta=1e-5, decay=0, unobserved=100
+    )
+    trainer = Trainer(to_counts(matrix), options, JOB)
+    change = 0
+    for _ in range(options.iter):  # Put everything back, so that each epoch starts from a score of 0.5.
+        trainer.rows[0].put(np.float32([[0, 0], [0, 0]]), np.zeros(2))
+        trainer.rows[1].put(np.float32([[1, 0], [0, 1]]), np.full(2, 0.5))
+        for rows in trainer.rows:
+            rows.put(None, np.full(2, 1e12), ACCUMULATORS)
+        next(trainer.epochs())
+        change += trainer.model().word[0, 1] / options.iter
+    expected = naive.expected_counts(matrix, options)[0, 1]
+    # A symmetric tile is read twice, so there are 400 draws on 4 cells.
+    weight = naive.weigh(options, expected) if objective == "sgns" else 0.1 * 100
+    slope = weight * (np.logaddexp(0, 0.5001) - np.logaddexp(0, 0.4999)) / 0.0002
+    assert -change / options.eta == pytest.approx(slope, rel=0.05)
+
+
+@pytest.mark.parametrize("objective", ["pmi", "sgns"])
+def test_the_optimum_is_shifted_pmi(objective):
+    matrix = np.random.default_rng(1).integers(1, 50, (12, 12)).astype(float)
+    options = TrainOptions.create(
+        objective=objective, negative=2, smoothing=1, vector_size=16, iter=5000, eta=0.2
+    )
+    model = train_model(to_counts(matrix), options, JOB)
+    pmi = np.log(matrix * matrix.sum() / np.outer(matrix.sum(axis=1), matrix.sum(axis=0)))
+    found = model.word @ model.context.T if objective == "pmi" else scores(model)
+    np.testing.assert_allclose(found, pmi - np.log(2), atol=0.05)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_unobserved_pairs_lower_the_scores_of_empty_cells(isa, fast, objective):
+    matrix = random_matrix(80, 0.1, True)
+    models = [
+        train_model(
+            to_counts(matrix), TrainOptions.create(objective=objective, unobserved=rate, iter=30), JOB
+        )
+        for rate in (0, 3)
+    ]
+    without, within = (scores(model)[matrix == 0].mean() for model in models)
+    assert within < without - 0.1
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_threads_and_memory_change_no_byte(isa, fast, objective):
+    matrix, options = (
+        random_matrix(600, 0.05, True),
+        TrainOptions.create(objective=objective, unobserved=1, iter=2),
+    )
+    first, *rest = (
+        train_model(to_counts(matrix), options, job)
+        for job in (Job.create(1), Job.create(3), replace(Job.create(16), memory=0))
+    )
+    for model in rest:
+        assert model.costs == first.costs
+        assert (
+            model.word.tobytes() + model.context.tobytes() == first.word.tobytes() + first.context.tobytes()
+        )
+
+
+def test_long_runs_stay_stable_at_a_rate_that_one_record_at_a_time_bears(isa, monkeypatch):
+    rank = np.arange(1, 401)
+    matrix = np.random.default_rng(0).poisson(3e5 / np.outer(rank, rank)).astype(float)
+    options, costs = TrainOptions(eta=0.1, iter=4), []
+    for threshold in (0, matrix.size):
+        monkeypatch.setattr(objectives, "EXACT_RECORDS", threshold)
+        costs.append(train_model(to_counts(matrix), options, JOB).costs[-1])
+    assert costs[0] == pytest.approx(costs[1], rel=0.05)
+
+
+@given(bits=st.integers(0, 10), seed=st.integers(0, 2**64 - 1), epoch=st.integers(0, 1000))
+def test_aligned_rounds_pair_aligned_groups(bits, seed, epoch):
+    masks = np.array(plan_epoch(2**bits, seed, epoch).masks)
+    assert sorted(masks) == list(range(2**bits))
+    for level in range(bits):
+        assert not np.ptp(masks.reshape(-1, 2**level) >> level, axis=1).any()
