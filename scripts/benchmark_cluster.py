@@ -13,6 +13,8 @@ import tempfile
 from pathlib import Path
 
 WIDE = 300  # Dimensions, for the rate of training.
+TOKENS, RECORDS, EPOCHS, CORES = 220e9, 100e9, 50, 256  # The job that the manual sizes.
+THROUGH_DRIVER = "Counts through the driver, in `cooccur`, `shuffle` and `train`"
 
 
 def glove(*arguments: object) -> dict:
@@ -47,15 +49,18 @@ def main(corpus: Path) -> None:
     tokens, records = reports["vocab"]["stages"]["vocab"]["tokens"], wide["stages"]["train"]["records"]
     size = (FOLDER / "shuffle").stat().st_size
     training = wide["stages"]["train"]["seconds"] - wide["hiring"]
-    seconds = {stage: report["seconds"] * 1e6 for stage, report in reports.items()}
-    print(f"""
-| Symbol | Rate | Measured |
-|---|---|---|
-| `v` | tokens a second a core, `vocab` | {tokens / seconds["vocab"] / 2:.1f} million |
-| `c` | tokens a second a core, `cooccur` | {tokens / seconds["cooccur"] / 2:.1f} million |
-| `t` | records a second a core, `train` at {WIDE} dimensions | {3 * records / training / 2e6:.1f} million |
-| `d` | counts through the driver, `shuffle` | {size / seconds["shuffle"]:.0f} MB/s |
-| `b` | bytes of counts a record | {size / records:.1f} |""")
+    vocab, cooccur = (tokens / reports[stage]["seconds"] / 2 for stage in ("vocab", "cooccur"))
+    driver, train = size / reports["shuffle"]["seconds"], 3 * records / training / 2
+    rows = [
+        ("`vocab`", vocab, "million tokens/s a core", "T / (rate × C)", TOKENS / CORES),
+        ("`cooccur`", cooccur, "million tokens/s a core", "T / (rate × C)", TOKENS / CORES),
+        (THROUGH_DRIVER, driver, "MB/s", "3 K / rate", 3 * RECORDS * size / records),
+        ("`train`", train, "million records/s a core", "E R / (rate × C)", EPOCHS * RECORDS / CORES),
+    ]
+    print("\n| Work | Measured rate | Seconds | Hours |\n|---|---|---|---|")
+    for work, rate, unit, formula, amount in rows:
+        print(f"| {work} | {rate / 1e6:.3g} {unit} | {formula} | {amount / rate / 3600:.2g} |")
+    print(f"\n{size / records:.1f} bytes a record")
 
 
 if __name__ == "__main__":

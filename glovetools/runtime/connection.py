@@ -24,6 +24,7 @@ _DRIVER_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_NUM_REDIS_GET_RETRIES": "1",
     "RAY_py_gcs_connect_timeout_s": str(_PATIENCE),
+    "RAY_gcs_rpc_server_connect_timeout_s": "2",
     "RAY_gcs_server_request_timeout_seconds": str(2 * _PATIENCE),
 }
 
@@ -97,6 +98,19 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _hushed() -> Iterator[None]:
+    """Until it has a log file, Ray's core writes its warnings to standard error."""
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)
+
+
+@contextlib.contextmanager
 def _driver(address: str, *, loopback: bool) -> Iterator[None]:
     import ray
     from ray._private import ray_constants, worker
@@ -111,10 +125,12 @@ def _driver(address: str, *, loopback: bool) -> Iterator[None]:
     handler = signal.getsignal(signal.SIGTERM)
     try:
         try:
-            ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
+            with _hushed():
+                ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
         except ray.exceptions.AuthenticationError:
             raise ResourceError(
-                f"{address}: the cluster refused this job's token; set RAY_AUTH_TOKEN to the cluster's own"
+                f"{address}: the cluster refused this job's token; "
+                "set RAY_AUTH_TOKEN to the cluster's own, or RAY_AUTH_MODE=disabled if it has none"
             ) from None
         except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             reason = " ".join(str(error.__cause__ or error).partition("Last connection")[0].split())[:300]

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import io
 import os
+import random
 import threading
 from dataclasses import replace
 
@@ -201,9 +202,13 @@ def test_a_node_dies_during_training(job, counts_file):
     assert any("lost a worker" in note for note in killer.notes)
 
 
-def test_a_node_dies_during_counting(job, english):
-    before, killer = alive(), Killer("cooccur", 7, "ray::")
-    assert counted(Files([english]), replace(job, progress=killer)) == counted(Files([english]), HERE)
+def test_a_node_dies_during_counting(job, tmp_path):
+    # Partial strips this dense stay on the node that made them, and die with it. Small ones would not.
+    rng, path, options = random.Random(1), tmp_path / "dense.txt", {"window_size": 200, "symmetric": False}
+    words = [f"w{k}" for k in range(1000)]
+    path.write_text("".join(" ".join(rng.choices(words, k=500)) + "\n" for _ in range(150)))
+    before, dying = alive(), replace(job, progress=Killer("cooccur", 10, "ray::"))
+    assert counted(Files([path]), dying, **options) == counted(Files([path]), HERE, **options)
     assert alive() == before - 1
 
 
