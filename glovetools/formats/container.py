@@ -89,7 +89,8 @@ class Reader:
 
     def field[T](self, name: str, kind: type[T]) -> T:
         """Return a field of the head."""
-        if not isinstance(value := self.head.get(name), kind):
+        value = self.head.get(name)
+        if not isinstance(value, kind) or type(value) is not kind:  # To Python, True is an int.
             raise self.damaged(f"its head lacks {name!r}")
         return value
 

@@ -91,6 +91,12 @@ def test_a_number_that_cannot_be_written_on_is_damage():
         container.Reader(Source("bad", io.BytesIO(file.getvalue()))).read_json("more")
 
 
+def test_true_is_not_a_number():
+    container.Writer(file := io.BytesIO(), "counts", {}, groups=True)
+    with pytest.raises(DataError, match="damaged"):
+        container.Reader(Source("bad", io.BytesIO(file.getvalue()))).field("groups", int)
+
+
 def test_the_documented_layout(work):
     data, at, link, sections = (work / "counts.bin").read_bytes(), 8, 0, {}
     assert data[:8] == b"\x89GLV\r\n\x1a\n"
