@@ -42,7 +42,7 @@ def on_cluster(job: Job, address: str | None, threads: int | None = None) -> Ite
     if importlib.util.find_spec("ray") is None:
         if sys.version_info >= (3, 15):
             raise ResourceError("--cluster needs Python 3.14, because Ray has no build for this version")
-        raise ResourceError("--cluster needs Ray; install it with `pip install 'glovetools[ray]'`")
+        raise ResourceError("--cluster needs Ray; in the checkout, run `pip install '.[ray]'`")
     start = time.monotonic()
     with contextlib.ExitStack() as stack:
         memory, folder = job.memory, job.temp_dir

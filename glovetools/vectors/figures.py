@@ -32,7 +32,7 @@ def check_picture(path: StrPath, format_name: str | None = None) -> str:
     try:
         import matplotlib  # noqa: F401
     except ImportError:
-        raise ResourceError("drawing needs matplotlib: pip install 'glovetools[plot]'") from None
+        raise ResourceError("drawing needs matplotlib: pip install matplotlib") from None
     return format_name
 
 

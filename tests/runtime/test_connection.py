@@ -29,7 +29,7 @@ def test_only_the_stages_take_a_cluster(glove_here, english):
 @pytest.mark.skipif(HAS_RAY, reason="Ray is installed")
 def test_without_ray_one_line_says_what_is_needed(glove, english):
     [line] = glove("vocab", english, "-o", "v.bin", "--cluster", "local:2", code=1).stderr.splitlines()
-    assert ("Python 3.14" if sys.version_info >= (3, 15) else "glovetools[ray]") in line
+    assert ("Python 3.14" if sys.version_info >= (3, 15) else ".[ray]") in line
 
 
 def test_without_the_option_ray_is_not_imported(glove, english):

@@ -51,5 +51,5 @@ def test_refusals(make_vectors, monkeypatch):
     with pytest.raises(OptionError, match=r"\.png or \.svg"):
         figures.check_picture("a.jpg")
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ResourceError, match=r"glovetools\[plot\]"):
+    with pytest.raises(ResourceError, match="pip install matplotlib"):
         figures.check_picture("a.png")
