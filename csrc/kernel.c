@@ -11,6 +11,7 @@
 #define STREAMS (LANES < 8 ? LANES : 8)
 #define PITCH (STEPS + 16) /* Of a stream in a chunk. */
 #define DRAWS_A_WORD 4
+#define SAMPLED_ROWS 16
 #define UNROLL _Pragma("GCC unroll 8")
 
 /* Records on their way to training. */
@@ -22,6 +23,7 @@ typedef struct {
     /* By step and then by stream. */
     float x[STREAMS * PITCH], n[STREAMS * PITCH];
     float target[STREAMS * PITCH], weight[STREAMS * PITCH], score[STREAMS * PITCH];
+    float mean_square[2]; /* Of the numbers in the words' vectors, and in the contexts'. */
 } Chunk;
 
 static int streams(const Rule *rule) { return rule->exact ? 1 : STREAMS; }
@@ -36,8 +38,32 @@ INLINE void update(float *word, float *context, const size_t stride, floats word
     AT(context + stride) = c_sum + c_change * c_change;
 }
 
-INLINE void fetch(const float *word, const float *context, const size_t stride) {
-    prefetch(word), prefetch(word + stride), prefetch(context), prefetch(context + stride);
+/* What turns a slope into a row's step, lane by lane in its first vector. */
+typedef struct {
+    floats rate, limit, scale;
+} Pace;
+
+INLINE Pace pace(const Rule *rule, int side, float mean_square) {
+    Pace pace = {splat(rule->eta), splat(rule->eta * rule->clip), splat(mean_square)};
+    if (rule->shared) pace.limit /= sqrtf(mean_square + TINY);
+    pace.rate[side] = rule->bias_rate, pace.rate[1 - side] = 0.0f;
+    pace.limit[0] = pace.limit[1] = INFINITY;
+    pace.scale[0] = pace.scale[1] = 1.0f;
+    return pace;
+}
+
+/* Feed a row's shared accumulators, and return the step for its first vector and for the `rest`.
+   The other row's mean square stands in for each of its squares, which saves most of the arithmetic. */
+INLINE floats shared_step(float *sums, floats slope, Pace pace, floats *rest) {
+    const floats sum = AT(sums), change = clamp(slope * pace.rate, pace.limit), step = change * rsqrt(sum, 0);
+    AT(sums) = sum + change * change * pace.scale;
+    *rest = splat(step[BIAS_LANES]);
+    return choose((ints){-1, -1}, step, *rest);
+}
+
+INLINE void move(float *word, float *context, floats word_step, floats context_step) {
+    const floats w = AT(word), c = AT(context);
+    AT(word) = w - word_step * c, AT(context) = c - context_step * w;
 }
 
 INLINE floats products(const float *word, const float *context, const size_t used) {
@@ -48,16 +74,14 @@ INLINE floats products(const float *word, const float *context, const size_t use
 
 /* `used` is the floats of a row that hold anything. */
 INLINE void run_steps(const Rule *rule, const Task *task, Loss loss, Chunk *chunk, const size_t steps,
-                      const int width, const size_t used) {
+                      const int width, const int shared, const size_t used) {
     const size_t stride = (used + ROW_ALIGNMENT - 1) / ROW_ALIGNMENT * ROW_ALIGNMENT;
     float *const words = task->words.rows, *const contexts = task->contexts.rows;
     const floats eta = splat(rule->eta), limit = splat(rule->eta * rule->clip);
-    floats word_rate = eta, context_rate = eta, first_limit = limit; /* For the vector with the biases. */
-    word_rate[0] = context_rate[1] = rule->bias_rate;
-    word_rate[1] = context_rate[0] = 0.0f;
-    first_limit[0] = first_limit[1] = INFINITY;
+    const Pace word_pace = pace(rule, 0, chunk->mean_square[1]), context_pace = pace(rule, 1, chunk->mean_square[0]);
     for (size_t step = 0, first = 0; step < steps; step++, first += width) {
         const uint32_t *word_at = chunk->word_at + step, *context_at = chunk->context_at + step;
+#define FETCH(k) prefetch(next_word + (k)), prefetch(next_context + (k))
 #define SUM1(s) products(words + word_at[(s) * PITCH], contexts + context_at[(s) * PITCH], used)
 #define SUM2(s) fold(SUM1(s), SUM1((s) + 1))
 #define SUM4(s) fold(SUM2(s), SUM2((s) + 2))
@@ -70,11 +94,19 @@ INLINE void run_steps(const Rule *rule, const Task *task, Loss loss, Chunk *chun
             float *word = words + *word_at, *context = contexts + *context_at;
             const float *next_word = words + word_at[AHEAD], *next_context = contexts + context_at[AHEAD];
             const floats slope = splat(slopes[s]), change = slope * eta;
-            fetch(next_word, next_context, stride);
-            update(word, context, stride, slope * word_rate, slope * context_rate, first_limit, width == 1);
+            floats word_step, context_step;
+            FETCH(0), FETCH(stride);
+            if (shared)
+                move(word, context, shared_step(word + stride, slope, word_pace, &word_step),
+                     shared_step(context + stride, slope, context_pace, &context_step));
+            else
+                update(word, context, stride, slope * word_pace.rate, slope * context_pace.rate, word_pace.limit,
+                       width == 1);
             UNROLL for (size_t k = LANES; k < used; k += LANES) {
-                if (k % ROW_ALIGNMENT == 0) fetch(next_word + k, next_context + k, stride);
-                update(word + k, context + k, stride, change, change, limit, width == 1);
+                if (k % ROW_ALIGNMENT == 0) FETCH(k);
+                if (k % ROW_ALIGNMENT == 0 && !shared) FETCH(k + stride);
+                if (shared) move(word + k, context + k, word_step, context_step);
+                else update(word + k, context + k, stride, change, change, limit, width == 1);
             }
         }
     }
@@ -82,11 +114,12 @@ INLINE void run_steps(const Rule *rule, const Task *task, Loss loss, Chunk *chun
 
 static void run_chunk(const Rule *rule, const Task *task, Loss loss, Chunk *chunk, size_t steps) {
     const size_t vectors = (rule->size + BIAS_LANES + LANES - 1) / LANES;
-#define RUN(width, vectors) run_steps(rule, task, loss, chunk, steps, width, (vectors) * LANES)
-#define SHORT(count) else if (vectors == count) RUN(STREAMS, count); /* Compiled apart, and unrolled whole. */
-    if (rule->exact) RUN(1, vectors);
+#define RUN(width, shared, vectors) run_steps(rule, task, loss, chunk, steps, width, shared, (vectors) * LANES)
+#define SHORT(count) else if (vectors == count) RUN(STREAMS, 1, count); /* Compiled apart, and unrolled whole. */
+    if (rule->exact) RUN(1, 0, vectors);
+    else if (!rule->shared) RUN(STREAMS, 0, vectors);
     SHORT(1) SHORT(2) SHORT(3) SHORT(4) SHORT(5) SHORT(6) SHORT(7) SHORT(8)
-    else RUN(STREAMS, vectors);
+    else RUN(STREAMS, 1, vectors);
 }
 
 INLINE void interleave(const Rule *rule, const Task *task, Chunk *chunk, size_t steps, const int width) {
@@ -102,7 +135,7 @@ INLINE void interleave(const Rule *rule, const Task *task, Chunk *chunk, size_t 
 /* Train on the chunk's records, and return their cost. */
 static double train_chunk(const Rule *rule, const Task *task, Chunk *chunk, size_t steps, int observed) {
     const size_t count = steps * streams(rule);
-    const uint32_t row_size = 2 * rule->stride;
+    const uint32_t row_size = rule->row_size;
     for (size_t k = 0; k < STREAMS * PITCH; k++)
         chunk->word_at[k] = chunk->words[k] * row_size, chunk->context_at[k] = chunk->contexts[k] * row_size;
     if (rule->exact) interleave(rule, task, chunk, steps, 1);
@@ -204,7 +237,7 @@ static double train_tile(const Rule *rule, const Task *task, Chunk *chunk, Draws
                 memcpy(columns, tile->columns + first, PITCH * sizeof *columns);
                 memcpy(values, tile->values + first, STEPS * sizeof *values);
                 prefetch(tile->columns + first + PITCH + 16), prefetch(tile->columns + first + PITCH + 48);
-                for (size_t k = STEPS; k < 2 * STEPS; k += 16) prefetch(tile->values + first + k);
+                for (size_t k = STEPS + 16; k <= 2 * STEPS; k += 16) prefetch(tile->values + first + k);
             } else {
                 for (size_t k = 0; k < count; k++)
                     columns[k] = tile->columns[first + k], values[k] = tile->values[first + k];
@@ -235,11 +268,30 @@ static void mark_observed(const Task *task, int set) {
     }
 }
 
+static void shrink(const Rule *rule, const Block *block, float keep) {
+    for (size_t row = 0; keep != 1 && row < block->count; row++)
+        for (size_t k = 0; k < rule->size; k++) block->rows[row * rule->row_size + BIAS_LANES + k] *= keep;
+}
+
+/* Sample a group's first rows, which in text are its most frequent. Its last row may be unused. */
+static float mean_square(const Rule *rule, const Block *block) {
+    const size_t rows = block->count > SAMPLED_ROWS ? SAMPLED_ROWS : block->count - (block->count > 1);
+    floats sum = splat(0.0f);
+    for (const float *row = block->rows; row < block->rows + rows * rule->row_size; row += rule->row_size)
+        for (size_t k = 0; k < rule->stride; k += LANES)
+            sum += choose(k ? (ints){0} : (ints){-1, -1}, splat(0.0f), AT(row + k) * AT(row + k));
+    for (int left = LANES; left > 1; left /= 2) sum = fold(sum, sum);
+    return sum[0] / (rows * rule->size);
+}
+
 static double run_task(const Rule *rule, const Task *task) {
+    if (task->diagonal) /* Each group is on the diagonal once in an epoch. */
+        shrink(rule, &task->words, rule->keep[0]), shrink(rule, &task->contexts, rule->keep[1]);
     const size_t cells = (size_t)task->direct.cell_count + task->mirrored.cell_count;
     if (!cells) return 0;
     Chunk chunk; /* Padding trains whatever rows were here before, with a weight of 0. */
     memset(&chunk, 0, sizeof chunk);
+    chunk.mean_square[0] = mean_square(rule, &task->words), chunk.mean_square[1] = mean_square(rule, &task->contexts);
     Draws draws = {task->seed, rule->unobserved * cells, 0};
     draws.due = (next_random(&draws.state) >> 11) * 0x1p-53; /* So that a fraction of a draw is not lost. */
     if (rule->unobserved) mark_observed(task, 1);

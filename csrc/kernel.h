@@ -4,8 +4,9 @@
 
 #include "tile.h"
 
-/* A row is `stride` values and then their `stride` accumulators. It begins with two lanes for the
-   biases, (b, 1) for a word and (1, b) for a context, so that a dot product is the whole score. */
+/* A row is `stride` values and then their accumulators. It begins with two lanes for the biases,
+   (b, 1) for a word and (1, b) for a context, so that a dot product is the whole score. Either each
+   value has an accumulator, or the two lanes have theirs and the vector shares a third. */
 #define BIAS_LANES 2
 #define ROW_ALIGNMENT 16 /* Floats. */
 
@@ -13,11 +14,13 @@ typedef enum Loss { SQUARED, LOGISTIC } Loss;
 typedef enum Weighting { POWER, SATURATING, LOGARITHMIC } Weighting;
 
 typedef struct {
-    uint32_t size, stride;
+    uint32_t size, stride, row_size;
     Loss loss;
     Weighting weighting;
     float x_max, log_x_max, alpha, eta, bias_rate, clip, unobserved;
-    int exact; /* One record at a time, with exact square roots. */
+    float keep[2]; /* What an epoch leaves of the words' vectors, and of the contexts'. */
+    int shared;    /* A vector has one accumulator. */
+    int exact;     /* One record at a time, with exact square roots. Never with `shared`. */
 } Rule;
 
 /* One group of words or of contexts. */
@@ -33,7 +36,7 @@ typedef struct {
 typedef struct {
     Block words, contexts;
     Tile direct, mirrored; /* A mirrored tile's rows are contexts. It is empty unless counts are symmetric. */
-    int diagonal;          /* Both are the same tile, so its diagonal must be skipped once. */
+    int diagonal;          /* The groups are the same, so a mirrored tile repeats the diagonal. */
     uint64_t seed;
     uint64_t *observed; /* For unobserved pairs: a zeroed bit for each cell, left zeroed. */
 } Task;

@@ -45,11 +45,12 @@ cdef extern from "kernel.h" nogil:
         POWER, SATURATING, LOGARITHMIC
 
     ctypedef struct Rule:
-        uint32_t size, stride
+        uint32_t size, stride, row_size
         Loss loss
         Weighting weighting
         float x_max, log_x_max, alpha, eta, bias_rate, clip, unobserved
-        bint exact
+        float keep[2]
+        bint shared, exact
 
     ctypedef struct Block:
         float *rows
@@ -81,8 +82,13 @@ BIAS_LANES = C_BIAS_LANES
 
 
 cpdef uint32_t stride(uint32_t size):
-    """Return the floats in a row's values, and again in its accumulators."""
+    """Return the floats in a row's values."""
     return (size + C_BIAS_LANES + ROW_ALIGNMENT - 1) // ROW_ALIGNMENT * ROW_ALIGNMENT
+
+
+cpdef uint32_t row_size(uint32_t size, bint shared):
+    """Return the floats in a row's values and accumulators."""
+    return stride(size) + stride(1 if shared else size)
 
 
 @cython.final
@@ -91,11 +97,13 @@ cdef class Kernel:
     cdef const InstructionSet *code
 
     def __init__(
-        self, instruction_set, *, size, loss, weighting, x_max, alpha, eta, bias_rate, clip, unobserved, exact
+        self, instruction_set, *, size, loss, weighting, x_max, alpha, eta, bias_rate, clip, unobserved, keep,
+        shared, exact,
     ):
         self.code = SETS[<int>INSTRUCTION_SETS.index(instruction_set)]
         self.rule = Rule(
-            size, stride(size), loss, weighting, x_max, log(x_max), alpha, eta, bias_rate, clip, unobserved, exact
+            size, stride(size), row_size(size, shared), loss, weighting, x_max, log(x_max), alpha, eta, bias_rate,
+            clip, unobserved, keep, shared, exact,
         )
 
     @property
@@ -213,7 +221,7 @@ cdef class Sweep:
         self.kernel, self.tiles, self.words, self.contexts = kernel, tiles, words, contexts
         self.masks, self.seed, self.size = masks, seed, masks.shape[0]
         for side in (words, contexts):
-            if (<Side>side).rows.shape[0] != self.size or (<Side>side).rows.shape[2] != 2 * kernel.rule.stride:
+            if (<Side>side).rows.shape[0] != self.size or (<Side>side).rows.shape[2] != kernel.rule.row_size:
                 raise ValueError("the rows have the wrong shape")
         if sorted([words.first ^ mask for mask in masks]) != list(range(contexts.first, contexts.first + self.size)):
             raise ValueError("the masks do not pair these words with these contexts")

@@ -10,6 +10,7 @@ from libc.string cimport memchr, memcmp, memcpy
 
 from bits cimport load64, mix, prefetch
 
+import os
 from array import array
 
 from glovetools._native.buffers import allocate
@@ -100,7 +101,7 @@ cdef class Table:
 
     def __init__(self, size_t expected=0):
         # Tables that shared an order would pile each other's entries into one long cluster.
-        self.salt = mix(<size_t><void *>self, expected) | 1
+        self.salt = int.from_bytes(os.urandom(8)) | 1
         self.arena = allocate(1024)
         self.reserve(expected + BATCH, 0)
 

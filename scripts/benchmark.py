@@ -96,12 +96,9 @@ def benchmark(options, folder):
         filecmp.cmp(folder / "ours.txt", folder / name, False) for name in ("piped.txt", "run.txt", "api.txt")
     ]
     print(f"\nThe same vocabulary: {filecmp.cmp(folder / 'vocab.txt', folder / 'words.txt', False)}")
-    print(
-        f"The same {records.stat().st_size // 16:,} cells, to {largest_difference(records, folder / 'cells.bin'):.1e}"
-    )
-    print(
-        f"Size of the counts against Stanford's: {(folder / 'counts.bin').stat().st_size / records.stat().st_size:.3f}"
-    )
+    size = records.stat().st_size
+    print(f"The same {size // 16:,} cells, to {largest_difference(records, folder / 'cells.bin'):.1e}")
+    print(f"Size of the counts against Stanford's: {(folder / 'counts.bin').stat().st_size / size:.3f}")
     print(f"The same vectors from files, the pipe, run and Python: {all(same)}")
     print(f"Last cost: Stanford {last_cost(theirs['train'].log)}, glove {last_cost(mine['train'].log)}")
     if options.keep:

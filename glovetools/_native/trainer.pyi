@@ -14,6 +14,7 @@ class Weighting(IntEnum):
     LOGARITHMIC = 2
 
 def stride(size: int) -> int: ...
+def row_size(size: int, shared: bool) -> int: ...
 
 class Kernel:
     streams: int
@@ -30,6 +31,8 @@ class Kernel:
         bias_rate: float,
         clip: float,
         unobserved: float,
+        keep: list[float],
+        shared: bool,
         exact: bool,
     ) -> None: ...
 

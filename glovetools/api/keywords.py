@@ -43,10 +43,12 @@ class TrainKeywords(ShuffleKeywords, total=False):
     iter: int
     eta: float
     decay: float
+    shrink: float
     weighting: Literal["power", "saturating", "log"]
     alpha: float
     x_max: float
     grad_clip: float
+    accumulators: Literal["shared", "full"]
     negative: float
     smoothing: float
     unobserved: float

@@ -85,7 +85,7 @@ class _Worker:
         """Train against the contexts from group `first`. Return them, and the costs and cells."""
         self._rows[1][:] = contexts
         words, others = (
-            Side(start, rows.reshape(*rows.shape[:2], -1), *(table[start:][: len(rows)] for table in tables))
+            Side(start, rows, *(table[start:][: len(rows)] for table in tables))
             for start, rows, tables in zip((self._first, first), self._rows, self._tables, strict=True)
         )
         costs = run_tiles(rule, self._tiles, words, others, epoch, self._job.threads, cells := _Cells())

@@ -4,7 +4,7 @@ import click
 
 from glovetools.cli.options import PATH, Decorator, stack
 from glovetools.cli.stage_options import seed_option
-from glovetools.models.objectives import OBJECTIVES, WEIGHTINGS, TrainOptions
+from glovetools.models.objectives import ACCUMULATOR_KINDS, MAX_DECAY, OBJECTIVES, WEIGHTINGS, TrainOptions
 
 
 def _option(name: str, kind: type | click.Choice[str], text: str) -> Decorator:
@@ -20,11 +20,17 @@ train_options = stack(
     _option("vector-size", int, "Dimensions."),
     _option("iter", int, "Epochs."),
     _option("eta", float, "The first learning rate."),
-    _option("decay", float, "After n epochs the rate is eta / (1 + decay * n)."),
+    _option("decay", float, f"After n epochs the rate is eta / min(1 + decay * n, {MAX_DECAY})."),
+    _option("shrink", float, "The share of each context vector that an early epoch forgets."),
     _option("weighting", click.Choice(list(WEIGHTINGS)), "How a cell's weight grows with its count."),
     _option("alpha", float, "The weighting function's exponent."),
     _option("x-max", float, "The count at which the weighting function levels off."),
     _option("grad-clip", float, "The largest component of a gradient."),
+    _option(
+        "accumulators",
+        click.Choice(ACCUMULATOR_KINDS),
+        "AdaGrad's sums: one for each vector, or, as in Stanford's trainer, one for each number.",
+    ),
     _option("negative", float, "Negative samples for each pair, under pmi and sgns."),
     _option("smoothing", float, "The exponent on the contexts' counts, under pmi and sgns."),
     _option("unobserved", float, "Draws of pairs that never occurred, for each record."),

@@ -30,20 +30,22 @@ class Marginals:
         return np.asarray(negative * smoothed / smoothed.sum())
 
 
-def training_bytes(layout: Layout, size: int) -> int:
+def training_bytes(layout: Layout, size: int, shared: bool) -> int:
     """Return the memory of the parameters, and of one side's vectors as they are copied out."""
     sides = (layout.rows, layout.columns)
-    return sum(rows_bytes(count, layout.groups, size) for count in sides) + 4 * size * max(sides)
+    return sum(rows_bytes(count, layout.groups, size, shared) for count in sides) + 4 * size * max(sides)
 
 
 def _log(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.log(np.where(values > 0, values, 1))
 
 
-def initial_rows(layout: Layout, options: TrainOptions, marginals: Marginals | None, job: Job) -> list[Rows]:
+def initial_rows(
+    layout: Layout, options: TrainOptions, shared: bool, marginals: Marginals | None, job: Job
+) -> list[Rows]:
     """Return the words' rows and the contexts'."""
-    words = Rows(WORDS, layout.rows, layout.groups, options.vector_size)
-    contexts = Rows(CONTEXTS, layout.columns, layout.groups, options.vector_size)
+    words = Rows(WORDS, layout.rows, layout.groups, options.vector_size, shared)
+    contexts = Rows(CONTEXTS, layout.columns, layout.groups, options.vector_size, shared)
     spread = OBJECTIVES[options.objective].spread
     groups = [(rows, group) for rows in (words, contexts) for group in range(layout.groups)]
     list(job.map(lambda item: item[0].randomize(item[1], options.seed, spread), groups))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glovetools._native.buffers import allocate
-from glovetools._native.trainer import BIAS_LANES, Side, stride
+from glovetools._native.trainer import BIAS_LANES, Side, row_size, stride
 from glovetools.formats.model import Floats
 
 WORDS, CONTEXTS = 0, 1  # Each side's bias lane. Its other lane holds 1.
@@ -15,17 +15,22 @@ _DRAWS_A_ROW = 8
 _DRAW_POWER = 0.5
 
 
-def rows_bytes(count: int, groups: int, size: int) -> int:
-    return groups * -(-count // groups) * 2 * stride(size) * 4
+def rows_bytes(count: int, groups: int, size: int, shared: bool) -> int:
+    return groups * -(-count // groups) * row_size(size, shared) * 4
 
 
 class Rows:
-    """Id i is row `i // groups` of group `i % groups`. `array` is [group, row, part, lane]."""
+    """Id i is row `i // groups` of group `i % groups`. `array` is [group, row, lane]."""
 
-    def __init__(self, side: int, count: int, groups: int, size: int) -> None:
+    def __init__(self, side: int, count: int, groups: int, size: int, shared: bool) -> None:
         self.side, self.count, self.groups, self.size = side, count, groups, size
-        memory = np.frombuffer(allocate(rows_bytes(count, groups, size)), np.float32)
-        self.array = memory.reshape(groups, -1, 2, stride(size))
+        memory = np.frombuffer(allocate(rows_bytes(count, groups, size, shared)), np.float32)
+        self.array = memory.reshape(groups, -1, row_size(size, shared))
+        # The lanes of the values, and of the accumulators, that are not padding.
+        self.parts = [
+            slice(start, start + BIAS_LANES + width)
+            for start, width in [(0, size), (stride(size), 1 if shared else size)]
+        ]
         self.mass = self.share = np.zeros(self.array.shape[:2], np.float32)
         self.draws = np.zeros((groups, 0), np.uint16)
 
@@ -34,19 +39,15 @@ class Rows:
         rows = self.array[group]
         random = np.random.default_rng([seed, self.side, group])
         uniform = random.random((len(rows), BIAS_LANES + self.size), np.float32)
-        rows[:, VALUES, : BIAS_LANES + self.size] = (uniform - 0.5) * np.float32(spread / self.size)
-        rows[:, VALUES, 1 - self.side] = 1
-        rows[:, ACCUMULATORS] = 1
+        rows[:, self.parts[VALUES]] = (uniform - 0.5) * np.float32(spread / self.size)
+        rows[:, 1 - self.side] = 1
+        rows[:, stride(self.size) :] = 1
 
     def views(self, part: int = VALUES) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield each group's ids, and views of their vectors and biases."""
         for group, rows in enumerate(self.array):
-            used = rows[: len(range(group, self.count, self.groups)), part]
-            yield (
-                slice(group, None, self.groups),
-                used[:, BIAS_LANES : BIAS_LANES + self.size],
-                used[:, self.side],
-            )
+            used = rows[: len(range(group, self.count, self.groups)), self.parts[part]]
+            yield slice(group, None, self.groups), used[:, BIAS_LANES:], used[:, self.side]
 
     def take(self, part: int = VALUES) -> tuple[Floats, Floats]:
         """Copy out the vectors and the biases, by id."""
@@ -85,4 +86,4 @@ class Rows:
         self.share = (tallies / len(points) * (totals[:, -1:] > 0)).astype(np.float32)
 
     def native(self) -> Side:
-        return Side(0, self.array.reshape(*self.array.shape[:2], -1), self.mass, self.share, self.draws)
+        return Side(0, self.array, self.mass, self.share, self.draws)

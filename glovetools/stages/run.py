@@ -12,7 +12,7 @@ from glovetools.formats.counts import Counts, Layout, read_counts, write_counts
 from glovetools.formats.model import Model
 from glovetools.formats.tokens import TextOptions
 from glovetools.formats.vocabulary_file import Origin, VocabularyFile, read_native, write_vocabulary
-from glovetools.models.objectives import OBJECTIVES, TrainOptions
+from glovetools.models.objectives import TrainOptions
 from glovetools.runtime.errors import DataError, OptionError
 from glovetools.runtime.inputs import StrPath, open_input
 from glovetools.runtime.job import Job
@@ -20,7 +20,7 @@ from glovetools.runtime.locks import exclusive
 from glovetools.runtime.outputs import open_output
 from glovetools.stages.checkpoints import hold_checkpoint
 from glovetools.stages.cooccur import CooccurOptions, count_pairs, own_corpus
-from glovetools.stages.options import take, take_given
+from glovetools.stages.options import take
 from glovetools.stages.shuffle import shuffle_counts
 from glovetools.stages.train import require_memory, take_train_options, train_model
 from glovetools.stages.vocab import VocabOptions, count_words, vocab_settings
@@ -38,13 +38,10 @@ class Recipe:
 
     @classmethod
     def take(cls, keywords: dict[str, Any], init: Model | None) -> Self:
-        """Remove every stage's options from `keywords`. The objective has its own way of counting."""
+        """Remove every stage's options from `keywords`."""
         train = take_train_options(keywords, init)
-        counting = take_given(CooccurOptions, keywords)
-        counting.setdefault("window_size", OBJECTIVES[train.objective].window_size)
-        return cls(
-            take(TextOptions, keywords), take(VocabOptions, keywords), CooccurOptions(**counting), train
-        )
+        text, vocab = take(TextOptions, keywords), take(VocabOptions, keywords)
+        return cls(text, vocab, take(CooccurOptions, keywords), train)
 
 
 def run_pipeline(

@@ -6,7 +6,6 @@ import time
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
-from glovetools._native.trainer import BIAS_LANES
 from glovetools.backends.schedule import plan_epoch
 from glovetools.backends.threads import instruction_set, run_tiles
 from glovetools.formats.checkpoint import State
@@ -40,9 +39,9 @@ def take_train_options(keywords: dict[str, Any], init: Model | None) -> TrainOpt
     return TrainOptions.create(**({"vector_size": init.word.shape[1]} if init else {}) | given)
 
 
-def require_memory(layout: Layout, options: TrainOptions, job: Job) -> int:
+def require_memory(layout: Layout, options: TrainOptions, job: Job, records: int | None = None) -> int:
     """Refuse a model that cannot fit, and return its bytes."""
-    need = training_bytes(layout, options.vector_size)
+    need = training_bytes(layout, options.vector_size, options.shares(records))
     job.require(need, f"a model of {layout.rows:,} words and {options.vector_size} dimensions")
     return need
 
@@ -59,7 +58,9 @@ class Trainer:
         # Whatever makes the strips needs its own share while they are being loaded.
         budget = min(room, job.memory // 2) if counts.descriptor is None else room * 7 // 8
         self.loaded = LoadedCounts(counts, budget, job, marginals=options.needs_marginals, digest=digest)
-        self._rows = initial_rows(counts.layout, options, self.loaded.marginals, job)
+        require_memory(counts.layout, options, job, self.loaded.records)
+        shared = options.shares(self.loaded.records)
+        self._rows = initial_rows(counts.layout, options, shared, self.loaded.marginals, job)
         self.settings = {**counts.settings, "train": options.settings()}
         self.costs: list[float] = []
         self.start: Start | None = None
@@ -85,7 +86,7 @@ class Trainer:
     def groups(self) -> Iterator[Floats]:
         """Yield views of all the state, without the padding."""
         for rows in self.rows:
-            yield from rows.array[..., : BIAS_LANES + self.options.vector_size]
+            yield from (group[:, part] for group in rows.array for part in rows.parts)
 
     def _converged(self) -> bool:
         costs, tolerance = self.costs, self.options.tolerance

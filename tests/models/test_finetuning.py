@@ -39,7 +39,7 @@ def test_a_heavier_anchor_holds_words_closer(halves, earlier):
     ]
     assert drifts == sorted(drifts, reverse=True)
     assert drifts[-1] < 1e-4 < drifts[-2]
-    assert drifts[0] < drift(earlier, glovetools.run(halves[1], vector_size=20, seed=2)) / 2
+    assert drifts[2] < drifts[0] / 2 < drift(earlier, glovetools.run(halves[1], vector_size=20, seed=2)) / 2
 
 
 def test_anchored_training_resumes_to_the_same_bytes(tmp_path, halves, earlier):

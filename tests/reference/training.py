@@ -3,7 +3,7 @@
 import numpy as np
 
 from glovetools.backends.schedule import plan_epoch
-from glovetools.models.objectives import OBJECTIVES
+from glovetools.models.objectives import MAX_DECAY, OBJECTIVES, SHRINK_EPOCHS, WORD_SHRINK
 
 
 def weigh(options, x):
@@ -43,41 +43,60 @@ def tile_records(strip, groups, column_group):
     return list(zip(words.tolist(), contexts.tolist(), values.tolist(), strict=True))
 
 
-def steps(strips, layout, seed, epoch, streams):
-    """Yield the records of each step of an epoch, on one thread."""
+def tasks(strips, layout, seed, epoch, streams):
+    """Yield an epoch's tasks on one thread: their two groups, and the records of each step."""
     for mask in plan_epoch(layout.groups, seed, epoch).masks:
         for a in range(layout.groups):
-            tiles = [tile_records(strips[a], layout.groups, a ^ mask)]
+            tiles, steps = [tile_records(strips[a], layout.groups, a ^ mask)], []
             if layout.symmetric:
                 mirrored = tile_records(strips[a ^ mask], layout.groups, a)
                 tiles.append([(j, i, x) if i != j else None for i, j, x in mirrored])
             for tile in tiles:
                 length = -(-len(tile) // streams)
-                for step in range(length):
-                    yield [record for record in tile[step::length] if record]
+                steps += [[record for record in tile[step::length] if record] for step in range(length)]
+            yield (a, a ^ mask), steps
 
 
 class Reference:
-    def __init__(self, model, matrix, options):
+    def __init__(self, model, matrix, options, groups, shared):
         self.options, self.expected = options, expected_counts(matrix, options)
+        self.groups, self.shared = groups, shared
         sides = [(model.word, model.word_bias), (model.context, model.context_bias)]
         self.values = [np.column_stack(side).astype(float) for side in sides]  # Each bias is last.
         self.sums = [np.ones_like(side) for side in self.values]
 
-    def train(self, records, epoch):
-        """Score all of `records`, then update for each. Returns their cost."""
+    def train(self, groups, steps, epoch):
+        """Do a task, and return its cost."""
+        options = self.options
+        words, contexts = (
+            side[group :: self.groups, :-1] for side, group in zip(self.values, groups, strict=True)
+        )
+        if groups[0] == groups[1]:
+            shrink = options.shrink * max(1 - epoch / SHRINK_EPOCHS, 0)
+            words *= 1 - WORD_SHRINK * shrink
+            contexts *= 1 - shrink
+        sampled = np.clip(-(-len(self.expected) // self.groups) - 1, 1, 16)
+        sizes = [np.sqrt(np.mean(side[:sampled] ** 2)) for side in (contexts, words)]
+        eta = options.eta / min(1 + options.decay * epoch, MAX_DECAY)
+        return sum(self.step(records, eta, sizes) for records in steps)
+
+    def step(self, records, eta, sizes):
+        """Score all of `records`, then update for each. `sizes` are typical of the numbers opposite each side."""
         options, (words, contexts) = self.options, self.values
-        eta, clip = options.eta / (1 + options.decay * epoch), options.grad_clip
         scores = [words[i, :-1] @ contexts[j, :-1] + words[i, -1] + contexts[j, -1] for i, j, _ in records]
-        cost = 0
+        cost, clip = 0, options.grad_clip
         for (i, j, x), score in zip(records, scores, strict=True):
             slope = cell_gradient(options, score, x, self.expected[i, j])
             cost += cell_cost(options, score, x, self.expected[i, j])
             bias = OBJECTIVES[options.objective].bias_rate * slope
-            changes = [
-                np.append(eta * np.clip(slope * o[:-1], -clip, clip), bias) for o in (contexts[j], words[i])
-            ]
-            for values, sums, row, change in zip(self.values, self.sums, (i, j), changes, strict=True):
-                values[row] -= change / np.sqrt(sums[row])
-                sums[row] += change**2
+            others = contexts[j, :-1].copy(), words[i, :-1].copy()
+            for values, sums, row, other, size in zip(
+                self.values, self.sums, (i, j), others, sizes, strict=True
+            ):
+                change = fed = eta * np.clip(slope * other, -clip, clip)
+                if self.shared:
+                    fed = np.full_like(other, eta * np.clip(slope * size, -clip, clip))
+                    change = fed / size * other
+                values[row] -= np.append(change, bias) / np.sqrt(sums[row])
+                sums[row] += np.append(fed, bias) ** 2
         return cost

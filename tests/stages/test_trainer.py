@@ -13,7 +13,7 @@ from glovetools.backends.schedule import plan_epoch
 from glovetools.formats.records import DTYPE
 from glovetools.formats.vocabulary import Vocabulary
 from glovetools.models import objectives
-from glovetools.models.objectives import OBJECTIVES, WEIGHTINGS, TrainOptions
+from glovetools.models.objectives import ACCUMULATOR_KINDS, OBJECTIVES, WEIGHTINGS, TrainOptions
 from glovetools.models.rows import ACCUMULATORS
 from glovetools.runtime.job import Job
 from glovetools.stages.shuffle import shuffle_counts
@@ -57,11 +57,12 @@ def check_against_reference(isa, matrix, options, tolerance):
     counts = shuffle_counts(to_counts(matrix), 1, JOB)
     strips = list(counts.strips)
     trainer = Trainer(replace(counts, strips=iter(strips)), options, JOB)
-    reference = naive.Reference(trainer.model(), matrix, options)
-    streams = Kernel(isa, **options.rule(trainer.loaded.records)).streams
+    rule = options.rule(trainer.loaded.records)
+    reference = naive.Reference(trainer.model(), matrix, options, counts.layout.groups, rule["shared"])
+    streams = Kernel(isa, **rule).streams
     for epoch in trainer.epochs():
-        order = naive.steps(strips, counts.layout, options.seed, epoch - 1, streams)
-        cost = sum(reference.train(records, epoch - 1) for records in order)
+        order = naive.tasks(strips, counts.layout, options.seed, epoch - 1, streams)
+        cost = sum(reference.train(*task, epoch - 1) for task in order)
         assert trainer.costs[-1] == pytest.approx(cost / np.count_nonzero(matrix), rel=tolerance, abs=1e-6)
     for model, (words, contexts) in [
         (trainer.model(), reference.values),
@@ -82,7 +83,8 @@ def check_against_reference(isa, matrix, options, tolerance):
             "objective": st.sampled_from(list(OBJECTIVES)),
             "weighting": st.sampled_from(list(WEIGHTINGS)),
             "grad_clip": st.sampled_from([100, 0.002]),
-            "decay": st.sampled_from([0, 1]),
+            "decay": st.sampled_from([0, 1, 9]),
+            "shrink": st.sampled_from([0, 0.3]),
         }
     ),
 )
@@ -100,9 +102,15 @@ def test_small_counts_follow_the_rule_exactly(isa, words, symmetric, chosen):
         ("sgns", 100, False, 100),
     ],
 )
-def test_the_fast_path_follows_the_rule(isa, fast, objective, size, symmetric, grad_clip):
+@pytest.mark.parametrize("accumulators", ACCUMULATOR_KINDS)
+def test_the_fast_path_follows_the_rule(isa, fast, objective, size, symmetric, grad_clip, accumulators):
     options = TrainOptions.create(
-        objective=objective, vector_size=size, iter=2, unobserved=0, grad_clip=grad_clip
+        objective=objective,
+        vector_size=size,
+        iter=2,
+        unobserved=0,
+        grad_clip=grad_clip,
+        accumulators=accumulators,
     )
     check_against_reference(isa, random_matrix(100, 0.35, symmetric), options, 3e-3)
 
@@ -118,7 +126,7 @@ def test_the_fast_path_at_each_length_of_row(isa, fast, size):
 def test_a_step_is_the_finite_difference_of_the_cost(isa, objective, weighting, count):
     """Both the cost and the step are the kernel's own."""
     options = TrainOptions.create(
-        objective=objective, weighting=weighting, vector_size=1, iter=1, unobserved=0
+        objective=objective, weighting=weighting, vector_size=1, iter=1, unobserved=0, shrink=0
     )
 
     def step(word):
@@ -137,7 +145,7 @@ def test_unobserved_pairs_take_the_step_that_their_weight_says(isa, objective):
     """With a tiny rate, a word's change is the sum of its gradients, and draws average out."""
     matrix = np.array([[4.0, 0], [0, 4]])
     options = TrainOptions.create(
-        objective=objective, vector_size=2, iter=100, eta=1e-5, decay=0, unobserved=100
+        objective=objective, vector_size=2, iter=100, eta=1e-5, decay=0, shrink=0, unobserved=100
     )
     trainer = Trainer(to_counts(matrix), options, JOB)
     change = 0

@@ -51,7 +51,7 @@ def command(**flags: Any) -> None:
     from glovetools.stages.stanford_training import Inputs, Outputs, train_records
 
     shared = {name: flags[name] for name in ("vector_size", "iter", "eta", "alpha", "x_max", "grad_clip")}
-    options = TrainOptions.create(**shared, seed=choose_seed(flags["seed"]))
+    options = TrainOptions.create(**shared, accumulators="full", seed=choose_seed(flags["seed"]))
     inputs = Inputs(
         records=flags["input_file"],
         vocabulary=flags["vocab_file"],
