@@ -285,8 +285,7 @@ static float mean_square(const Rule *rule, const Block *block) {
 }
 
 static double run_task(const Rule *rule, const Task *task) {
-    if (task->diagonal) /* Each group is on the diagonal once in an epoch. */
-        shrink(rule, &task->words, rule->keep[0]), shrink(rule, &task->contexts, rule->keep[1]);
+    if (task->first) shrink(rule, &task->words, rule->keep[0]), shrink(rule, &task->contexts, rule->keep[1]);
     const size_t cells = (size_t)task->direct.cell_count + task->mirrored.cell_count;
     if (!cells) return 0;
     Chunk chunk; /* Padding trains whatever rows were here before, with a weight of 0. */

@@ -37,6 +37,7 @@ typedef struct {
     Block words, contexts;
     Tile direct, mirrored; /* A mirrored tile's rows are contexts. It is empty unless counts are symmetric. */
     int diagonal;          /* The groups are the same, so a mirrored tile repeats the diagonal. */
+    int first;             /* The first task of these groups in this epoch. */
     uint64_t seed;
     uint64_t *observed; /* For unobserved pairs: a zeroed bit for each cell, left zeroed. */
 } Task;

@@ -6,29 +6,23 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from bits cimport random_below, substream
-from tile cimport Record, Run, Tile, group_size, tile_at, tile_size
+from tile cimport Record, Run, Tile, group_size, is_sound, tile_at, tile_size
 
 from array import array
 
 from glovetools._native.buffers import allocate
 
-cdef uint32_t ONE = 0x3F800000
+cdef uint32_t SMALLEST = 0x00800000, LARGEST = 0x7F7FFFFF  # The bits of the normal floats at each end.
 
 
-cdef bint is_sound(Tile tile, uint32_t rows, uint32_t columns, uint32_t *extremes) noexcept nogil:
-    """Check a tile's ids, and widen `extremes` to the least and greatest bits of its values."""
+cdef void widen(uint32_t *extremes, Tile tile) noexcept nogil:
+    """Widen `extremes` to the least and greatest bits of a tile's values."""
     cdef size_t k
-    cdef uint64_t cells = 0
-    cdef uint32_t wrong = 0, least = extremes[0], most = extremes[1]
+    cdef uint32_t least = extremes[0], most = extremes[1]
     cdef const uint32_t *values = <const uint32_t *>tile.values
-    for k in range(tile.run_count):
-        cells += tile.runs[k].length
-        wrong |= (tile.runs[k].row >= rows) | (tile.runs[k].length == 0)
     for k in range(tile.cell_count):
-        wrong |= tile.columns[k] >= columns
         least, most = min(least, values[k]), max(most, values[k])
     extremes[0], extremes[1] = least, most
-    return not wrong and cells == tile.cell_count
 
 
 cdef void shuffle_tile(Tile tile, uint8_t *out, uint64_t *order, uint64_t state) noexcept nogil:
@@ -60,7 +54,7 @@ cdef class Strip:
     cdef readonly object bounds  # Where each tile begins, and where the last ends.
     cdef readonly uint32_t group
     cdef readonly int64_t records  # Cells, with both halves of a symmetric matrix.
-    cdef readonly float least, greatest  # Of 1 and the values.
+    cdef readonly float least, greatest  # Of the values. Without any, the least is the greater.
     cdef const uint8_t[::1] bytes
     cdef int64_t[::1] offsets
     cdef uint32_t rows, columns, groups, most_runs
@@ -80,7 +74,7 @@ cdef class Strip:
     cdef bint survey(self) noexcept nogil:
         cdef size_t at = 0, size = self.bytes.shape[0], k, cell = 0, _
         cdef uint32_t column, rows = group_size(self.rows, self.groups, self.group)
-        cdef uint32_t[2] extremes = [ONE, ONE]  # As bits, whose order is that of positive floats.
+        cdef uint32_t[2] extremes = [LARGEST, SMALLEST]  # As bits, whose order is that of positive floats.
         cdef const uint32_t *head
         cdef Tile tile
         for column in range(self.groups):
@@ -88,8 +82,9 @@ cdef class Strip:
             if size - at < 8 or size - at < tile_size(head[0], head[1]):
                 return False
             tile = tile_at(&self.bytes[at])
-            if not is_sound(tile, rows, group_size(self.columns, self.groups, column), extremes):
+            if not is_sound(tile, rows, group_size(self.columns, self.groups, column)):
                 return False
+            widen(extremes, tile)
             self.records += <int64_t>tile.cell_count << self.symmetric
             if self.symmetric and column == self.group:
                 for k in range(tile.run_count):
@@ -101,7 +96,7 @@ cdef class Strip:
             self.offsets[column + 1] = at
         memcpy(&self.least, &extremes[0], 4)
         memcpy(&self.greatest, &extremes[1], 4)
-        return at == size and FLT_MIN <= self.least and 1 <= self.greatest <= FLT_MAX
+        return at == size and FLT_MIN <= self.least and 0 < self.greatest <= FLT_MAX
 
     cdef inline Tile tile(self, uint32_t column) noexcept nogil:
         return tile_at(&self.bytes[self.offsets[column]])

@@ -6,8 +6,6 @@
 
 #include "bits.h"
 
-#define MAX_GROUP_SIZE 65535
-
 typedef struct {
     uint16_t row, length;
 } Run;
@@ -39,6 +37,16 @@ INLINE Tile tile_at(const uint8_t *bytes) {
     tile.runs = (Run *)(tile.values + tile.cell_count);
     tile.columns = (uint16_t *)(tile.runs + tile.run_count);
     return tile;
+}
+
+/* Tell whether a tile's runs cover its cells, and its local ids are in range. */
+static inline int is_sound(Tile tile, uint32_t rows, uint32_t columns) {
+    uint64_t cells = 0;
+    uint32_t wrong = 0;
+    for (size_t k = 0; k < tile.run_count; k++)
+        cells += tile.runs[k].length, wrong |= (tile.runs[k].row >= rows) | (tile.runs[k].length == 0);
+    for (size_t k = 0; k < tile.cell_count; k++) wrong |= tile.columns[k] >= columns;
+    return !wrong && cells == tile.cell_count;
 }
 
 /* How many of the ids below `size` fall in a group. */

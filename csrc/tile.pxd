@@ -2,8 +2,6 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "tile.h" nogil:
-    enum: MAX_GROUP_SIZE
-
     ctypedef struct Run:
         uint16_t row, length
 
@@ -26,6 +24,7 @@ cdef extern from "tile.h" nogil:
 
     size_t tile_size(size_t runs, size_t cells)
     Tile tile_at(const uint8_t *bytes)
+    bint is_sound(Tile tile, uint32_t rows, uint32_t columns)
     uint32_t group_size(uint32_t size, uint32_t groups, uint32_t group)
     size_t measure_strip(const Cell *, const uint64_t *, uint32_t, uint32_t, TileDraft *)
     void fill_strip(const Cell *, const uint64_t *, uint32_t, uint32_t, TileDraft *, uint8_t *)

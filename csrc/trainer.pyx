@@ -5,14 +5,14 @@ it: the last of its word group and the last of its context group.
 """
 
 cimport cython
-from libc.errno cimport EIO, errno
+from libc.errno cimport errno
 from libc.math cimport log
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from posix.unistd cimport pread
 
 from bits cimport substream
-from tile cimport Tile, tile_at
+from tile cimport Tile, is_sound, tile_at, tile_size
 
 import os
 
@@ -63,7 +63,7 @@ cdef extern from "kernel.h" nogil:
     ctypedef struct Task:
         Block words, contexts
         Tile direct, mirrored
-        bint diagonal
+        bint diagonal, first
         uint64_t seed
         uint64_t *observed
 
@@ -73,6 +73,9 @@ cdef extern from "kernel.h" nogil:
         int (*streams)(const Rule *) noexcept nogil
 
     int find_instruction_sets(const InstructionSet **)
+
+cdef enum:
+    CHANGED = -1  # A tile on disk is no longer what was checked.
 
 cdef const InstructionSet *SETS[3]
 cdef int SET_COUNT = find_instruction_sets(SETS)
@@ -136,8 +139,10 @@ cdef class Tiles:
         for k in range(self.groups + 1):
             self.bounds[group, k] = offset + bounds[k]
 
-    cdef int fetch(self, uint32_t row, uint32_t column, uint8_t **buffer, Tile *tile) noexcept nogil:
-        """Find a tile, reading it into `buffer` if need be. Returns an errno."""
+    cdef int fetch(
+        self, uint32_t row, uint32_t column, uint32_t rows, uint32_t columns, uint8_t **buffer, Tile *tile
+    ) noexcept nogil:
+        """Find a tile, reading it into `buffer` if need be. Returns an errno, or CHANGED."""
         cdef int64_t start = self.bounds[row, column], size = self.bounds[row, column + 1] - start, done = 0, got
         cdef uint8_t *grown
         if self.addresses[row]:
@@ -150,10 +155,12 @@ cdef class Tiles:
         while done < size:
             got = pread(self.descriptor, grown + done, size - done, start + done)
             if got <= 0:
-                return errno if got else EIO
+                return errno if got else CHANGED
             done += got
+        if tile_size((<uint32_t *>grown)[0], (<uint32_t *>grown)[1]) != <size_t>size:
+            return CHANGED
         tile[0] = tile_at(grown)
-        return 0
+        return 0 if is_sound(tile[0], rows, columns) else CHANGED
 
 
 @cython.final
@@ -200,7 +207,7 @@ cdef class Sweep:
     cdef Side words, contexts
     cdef const uint32_t[::1] masks
     cdef uint64_t seed
-    cdef uint32_t size
+    cdef uint32_t size, first_mask
     cdef uint32_t[::1] word_round, context_round
     cdef uint8_t[::1] busy
     cdef int64_t waiting
@@ -217,9 +224,10 @@ cdef class Sweep:
         pthread_cond_destroy(&self.changed)
         pthread_mutex_destroy(&self.lock)
 
-    def __init__(self, Kernel kernel, Tiles tiles, Side words, Side contexts, const uint32_t[::1] masks, uint64_t seed):
+    def __init__(self, Kernel kernel, Tiles tiles, Side words, Side contexts, epoch):
+        seed, masks, self.first_mask = epoch
         self.kernel, self.tiles, self.words, self.contexts = kernel, tiles, words, contexts
-        self.masks, self.seed, self.size = masks, seed, masks.shape[0]
+        self.masks, self.seed, self.size = masks, seed, len(masks)
         for side in (words, contexts):
             if (<Side>side).rows.shape[0] != self.size or (<Side>side).rows.shape[2] != kernel.rule.row_size:
                 raise ValueError("the rows have the wrong shape")
@@ -257,12 +265,13 @@ cdef class Sweep:
         return best
 
     cdef int run(self, uint32_t word, uint32_t context, Task *task, uint8_t **buffers, double *cost) noexcept nogil:
-        cdef int error = self.tiles.fetch(word, context, &buffers[0], &task.direct)
+        cdef uint32_t words = self.words.rows.shape[1], contexts = self.contexts.rows.shape[1]
+        cdef int error = self.tiles.fetch(word, context, words, contexts, &buffers[0], &task.direct)
         if not error and self.tiles.symmetric:
-            error = self.tiles.fetch(context, word, &buffers[1], &task.mirrored)
+            error = self.tiles.fetch(context, word, contexts, words, &buffers[1], &task.mirrored)
         if not error:
             task.words, task.contexts = self.words.block(word), self.contexts.block(context)
-            task.diagonal = word == context
+            task.diagonal, task.first = word == context, word ^ context == self.first_mask
             task.seed = substream(self.seed, word * self.tiles.groups + context)
             cost[0] = self.kernel.code.run(&self.kernel.rule, task)
         return error
@@ -309,7 +318,8 @@ cdef class Sweep:
             free(buffers[0])
             free(buffers[1])
         if error:
-            raise OSError(error, f"reading the counts again failed: {os.strerror(error)}")
+            cause = "they have changed" if error == CHANGED else os.strerror(error)
+            raise OSError(f"reading the counts again failed: {cause}")
         return None if word < 0 and not done else done
 
     def cancel(self):

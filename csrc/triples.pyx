@@ -161,10 +161,15 @@ def split_line(bytes line, char separator):
     return [fields[k].text[: fields[k].size] for k in range(count)]
 
 
-cdef inline double get_value(Field field, char separator) except? -1:
-    """Return a field's number, or -1 if it has none."""
+cdef inline double get_value(Field field, char separator, int *marks) except? -1:
+    """Return a field's number, or -1 if it has none. `marks` gathers the decimal marks seen."""
     cdef uint64_t digits = 0
     cdef size_t k, places = 0
+    if separator == c';':
+        for k in range(field.size):
+            marks[0] |= (field.text[k] == c'.') | (field.text[k] == c',') << 1
+        if marks[0] == 3:  # One of the two must separate thousands.
+            return -1
     for k in range(min(field.size, <size_t>MAX_DIGITS)):
         if <uint8_t>(field.text[k] - c'0') < 10:
             digits = 10 * digits + (field.text[k] - c'0')
@@ -265,7 +270,7 @@ cdef class Parser:
     """
 
     cdef char separator
-    cdef int fields, needed, row_place, column_place, value_place
+    cdef int marks, fields, needed, row_place, column_place, value_place
     cdef int32_t rows, columns
     cdef Spellings spellings
     cdef readonly int64_t line  # The number of the last line looked at.
@@ -303,7 +308,7 @@ cdef class Parser:
                     break
                 record.value = 1
                 if self.value_place >= 0:
-                    record.value = get_value(fields[self.value_place], self.separator)
+                    record.value = get_value(fields[self.value_place], self.separator, &self.marks)
                 if record.value and not FLT_MIN <= record.value <= FLT_MAX:
                     break
                 if self.spellings is None:

@@ -19,7 +19,7 @@ from glovetools.models.objectives import TrainOptions
 from glovetools.runtime.job import Job
 from glovetools.stages.train import Trainer
 
-HOT_ROWS = 32  # Of words and of contexts: 32 kB in all at 50 dimensions.
+HOT_ROWS = 32  # Of words and of contexts: 20 kB in all at 50 dimensions.
 # Runs a command, and prints the share of its processor time that the main thread took.
 MAIN_SHARE = """
 import sys, time

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, override
 
 from glovetools.formats import counts as streams
-from glovetools.formats import records, vocabulary_file
+from glovetools.formats import vocabulary_file
+from glovetools.formats.extensions import choose_format
 from glovetools.runtime.errors import check_choice
 from glovetools.runtime.inputs import StrPath
 from glovetools.runtime.job import Job
-from glovetools.runtime.outputs import check_outputs, extension, open_output
+from glovetools.runtime.outputs import check_outputs, open_output
 from glovetools.runtime.spool import Spool
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Words(Mapping[str, int]):
 
     def save(self, path: StrPath, format: str | None = None) -> None:
         """Write what `glove vocab -o path` would."""
-        format = format or vocabulary_file.EXTENSIONS.get(extension(path), "native")
+        format = choose_format(path, format, "a vocabulary")
         check_choice("format", format, vocabulary_file.FORMATS)
         check_outputs([path])
         with open_output(path) as file:
@@ -86,7 +87,7 @@ class Counts:
         """Write what `glove export -o path` would."""
         from glovetools.stages import exchange
 
-        format = format or records.EXTENSIONS.get(extension(path), "native")
+        format = choose_format(path, format, "counts")
         check_choice("format", format, exchange.FORMATS)
         check_outputs([path])
         exchange.export_counts(path, self.stream(), format, self._job)

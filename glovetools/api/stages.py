@@ -107,18 +107,24 @@ def cooccur(words: Words | StrPath, corpus: Text | None = None, **options: Unpac
 
 
 def load_counts(path: StrPath, *, vocab: StrPath | None = None, **options: Unpack[JobKeywords]) -> Counts:
-    """Read native counts, or Stanford's records with their `vocab`."""
+    """Read native counts, or any that `glove import` does. `vocab` names the rows where a file cannot."""
+    from glovetools.stages.exchange import import_counts
+
     with _start(options, JobKeywords) as (job, _), open_input(path) as source:
-        return Counts(open_counts(source, vocab, job.share(0.5)), job)
+        return Counts(import_counts(source, vocab, job.share(0.5)), job)
 
 
 @contextlib.contextmanager
 def _stream(counts: Counts | StrPath, job: Job) -> Iterator[streams.Counts]:
     if isinstance(counts, Counts):
         yield counts.stream()
-    else:
+    elif isinstance(counts, str | os.PathLike):
         with open_input(counts) as source:
             yield open_counts(source, None, job)
+    else:
+        raise TypeError(
+            f"expected a path, or Counts from cooccur or load_counts, not {type(counts).__name__}"
+        )
 
 
 def shuffle(counts: Counts | StrPath, **options: Unpack[ShuffleKeywords]) -> Counts:
@@ -131,7 +137,7 @@ def train(counts: Counts | StrPath, **options: Unpack[TrainKeywords]) -> Vectors
     """Fit vectors to counts."""
     with _start(options, TrainKeywords) as (job, rest):
         wanted = take_train_options(rest, init := _init(rest, job))
-        check_outputs([rest.get("checkpoint")], [] if isinstance(counts, Counts) else [counts])
+        check_outputs([rest.get("checkpoint")], [counts] if isinstance(counts, str | os.PathLike) else [])
         with (
             hold_checkpoint(rest.get("checkpoint"), rest.get("checkpoint_interval")) as held,
             _stream(counts, job) as stream,

@@ -203,7 +203,7 @@ class Ring:
     def _epoch(self, rule: dict[str, Any], epoch: Epoch) -> tuple[list[float], int]:
         size, results = len(epoch.masks) // len(self._workers), []
         for start in range(0, len(epoch.masks), size):
-            part = Epoch(epoch.seed, epoch.masks[start : start + size])
+            part = epoch._replace(masks=epoch.masks[start : start + size])
             for number, worker in enumerate(self._workers):
                 block = number ^ (part.masks[0] // size)
                 step = worker.step.options(num_returns=2)

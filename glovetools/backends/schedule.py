@@ -9,6 +9,7 @@ from xxhash import xxh3_64_intdigest
 class Epoch(NamedTuple):
     seed: int
     masks: array[int]  # In round r, word group a meets context group a ^ masks[r].
+    first_mask: int  # Of the whole epoch, where `masks` are only a part of it.
 
 
 def plan_epoch(groups: int, seed: int, number: int) -> Epoch:
@@ -24,4 +25,4 @@ def plan_epoch(groups: int, seed: int, number: int) -> Epoch:
         nodes = [
             2 * node + (branch ^ swap) for node, swap in zip(nodes, swaps, strict=True) for branch in (0, 1)
         ]
-    return Epoch(seed, array("I", [node - groups for node in nodes]))
+    return Epoch(seed, array("I", [node - groups for node in nodes]), nodes[0] - groups)

@@ -26,7 +26,7 @@ def run_tiles(
     rule: dict[str, Any], tiles: Tiles, words: Side, contexts: Side, epoch: Epoch, threads: int, meter: Meter
 ) -> list[float]:
     """Train on every tile of these words and contexts, and return each one's cost."""
-    sweep = Sweep(Kernel(instruction_set(), **rule), tiles, words, contexts, epoch.masks, epoch.seed)
+    sweep = Sweep(Kernel(instruction_set(), **rule), tiles, words, contexts, epoch)
     quota = math.ceil(_WORK_A_CALL / (rule["size"] + 16) / (1 + rule["unobserved"]))
     lock = threading.Lock()
 

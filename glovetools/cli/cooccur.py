@@ -42,6 +42,8 @@ def command(
     options, as_records = take(CooccurOptions, keywords), wants_records(output, format_name)
     if vocab == STANDARD and STANDARD in corpus:
         raise OptionError("standard input cannot be both the corpus and the vocabulary; pass --vocab FILE")
+    if vocab == STANDARD and os.isatty(0):
+        raise OptionError("no vocabulary: pass --vocab FILE, or pipe in `glove vocab`")
     text: Corpus | None = Files(corpus) if corpus else None
     check_files([output], [vocab, *([] if corpus else [STANDARD])], binary=True)
     with contextlib.ExitStack() as stack:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from glovetools.cli.options import choose_format, output_options
-from glovetools.formats.records import EXTENSIONS
+from glovetools.cli.options import output_options
+from glovetools.formats.extensions import choose_format
 from glovetools.runtime.errors import OptionError
 from glovetools.runtime.outputs import open_output
 
@@ -11,8 +11,8 @@ counts_output_options = output_options(["native", "stanford"])
 
 
 def wants_records(output: str, format_name: str | None) -> bool:
-    chosen = choose_format(output, format_name, dict.fromkeys([".vec", *EXTENSIONS], "other"))
-    if chosen == "other":
+    chosen = choose_format(output, format_name, "counts")
+    if chosen not in ("native", "stanford"):
         raise OptionError(
             f"{output}: this stage writes binary counts; pipe them to `glove export -o {output}`"
         )

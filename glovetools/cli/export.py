@@ -3,11 +3,10 @@
 import click
 
 from glovetools.cli import export_counts
-from glovetools.cli.options import PATH, check_files, choose_format, job_options, output_options
+from glovetools.cli.options import PATH, check_files, job_options, output_options
 from glovetools.cli.queries import vector_options
-from glovetools.formats.records import EXTENSIONS as COUNTS_EXTENSIONS
+from glovetools.formats.extensions import choose_format
 from glovetools.formats.vector_files import (
-    EXTENSIONS,
     FORMATS,
     is_binary,
     labels_path,
@@ -72,11 +71,11 @@ def command(
             if which or biases or header or unk is not None:
                 raise OptionError("--which, --biases, --header and --unk apply only to vectors; drop them")
             return export_counts.export(source, output, format_name, vocab, job)
-        format_name = choose_format(output, format_name, COUNTS_EXTENSIONS | EXTENSIONS)
-        if format_name not in FORMATS:
+        format_name = choose_format(output, format_name, "vectors")
+        if format_name not in FORMATS and source.peek(1):
             raise OptionError(
                 f"{format_name} is a format of counts, which `glove import` reads from other tools; "
-                f"vectors go to {', '.join(FORMATS)}"
+                f"vectors go to {', '.join(FORMATS)}, of which glove and word2vec are text"
             )
         check_files([output, labels_path(output, format_name)], [file, vocab], binary=is_binary(format_name))
         model = read_source(source, job, vocab=vocab)

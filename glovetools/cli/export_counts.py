@@ -2,15 +2,16 @@
 
 import io
 
-from glovetools.cli.options import check_files, choose_format
+from glovetools.cli.options import check_files
 from glovetools.formats import vocabulary_file
 from glovetools.formats.container import Reader, is_native
-from glovetools.formats.records import EXTENSIONS, begins_with_record
+from glovetools.formats.extensions import choose_format
+from glovetools.formats.records import begins_with_record
 from glovetools.formats.vocabulary import read_sections, write_text
 from glovetools.runtime.errors import OptionError
 from glovetools.runtime.inputs import Source
 from glovetools.runtime.job import Job
-from glovetools.runtime.outputs import extension, open_output
+from glovetools.runtime.outputs import open_output
 from glovetools.stages import exchange
 from glovetools.stages.tiling import open_counts
 
@@ -20,7 +21,7 @@ _MAX_HEAD = 1 << 28
 
 def counts_format(output: str, format_name: str | None) -> str:
     """Pick a format of counts, and refuse an output that cannot take it."""
-    chosen = choose_format(output, format_name, {".vec": "word2vec", ".npy": "npy", **EXTENSIONS})
+    chosen = choose_format(output, format_name, "counts")
     if chosen not in exchange.FORMATS:
         raise OptionError(f"{chosen} is a format of vectors; counts go to {', '.join(exchange.FORMATS)}")
     check_files([output], [], binary=chosen in ("native", "stanford", "npz"))
@@ -29,9 +30,7 @@ def counts_format(output: str, format_name: str | None) -> str:
 
 def _export_vocabulary(source: Source, output: str, format_name: str | None) -> None:
     content = vocabulary_file.read_vocabulary_file(source)
-    chosen = format_name or EXTENSIONS.get(
-        extension(output), "text" if extension(output) == ".vec" else "native"
-    )
+    chosen = choose_format(output, format_name, "a vocabulary")
     if chosen not in ("native", "stanford", "text"):
         raise OptionError(
             f"{source.name} holds a vocabulary, which goes to .txt or --format text, not {chosen}"

@@ -42,7 +42,7 @@ COMMANDS = {
 }
 _NAMES = [name for section in COMMANDS.values() for name in section]
 _MODULES = {"import": "import_"}
-# These do no linear algebra, and an idle pool of BLAS threads costs time and address space.
+# These run threads of their own, and an idle pool of BLAS threads costs time and address space.
 _WITHOUT_BLAS = {"run", "cooccur", "shuffle", "train", "import", "info", "svd", "ratios", "biases"}
 
 
@@ -60,6 +60,15 @@ class _Commands(click.Group):
         module = importlib.import_module(f"glovetools.cli.{_MODULES.get(cmd_name, cmd_name)}")
         command: click.Command = module.command
         return command
+
+    @override
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand:  # click suggests only commands that are already loaded.
+            raise click.NoSuchCommand(args[0], possibilities=_NAMES, ctx=ctx) from None
 
     @override
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

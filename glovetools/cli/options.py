@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, override
 
 import click
@@ -14,7 +14,7 @@ from glovetools.cli.progress import choose_progress
 from glovetools.runtime.errors import OptionError
 from glovetools.runtime.inputs import STANDARD, StrPath
 from glovetools.runtime.job import Job
-from glovetools.runtime.outputs import check_outputs, extension, open_output
+from glovetools.runtime.outputs import check_outputs, open_output
 from glovetools.runtime.resources import parse_size, peak_memory
 
 type Command = Callable[..., Any]
@@ -50,10 +50,6 @@ def output_options(formats: Iterable[str]) -> Decorator:
             help="The output's format.  [default: by its extension, or else native]",
         ),
     )
-
-
-def choose_format(output: StrPath, named: str | None, extensions: Mapping[str, str]) -> str:
-    return named or extensions.get(extension(output), "native")
 
 
 def check_files(

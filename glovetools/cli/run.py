@@ -3,11 +3,12 @@ from typing import Any
 
 import click
 
-from glovetools.cli.options import PATH, check_files, choose_format, job_options, output_options
+from glovetools.cli.options import PATH, check_files, job_options, output_options
 from glovetools.cli.stage_options import cooccur_options, corpus_argument, text_options, vocab_options
 from glovetools.cli.train_options import train_options
 from glovetools.formats.corpus import Files
-from glovetools.formats.vector_files import EXTENSIONS, FORMATS, is_binary, read_vectors, write_vectors
+from glovetools.formats.extensions import choose_format
+from glovetools.formats.vector_files import FORMATS, is_binary, labels_path, read_vectors, write_vectors
 from glovetools.runtime.job import Job
 from glovetools.stages.run import CHECKPOINT_FILE, STAGE_FILES, Recipe, run_pipeline
 
@@ -40,13 +41,14 @@ def command(
       glove run corpus.txt -o vectors.txt
       glove run books/ --tokenize --lowercase --objective sgns --work-dir work -o model.bin
     """
-    format_name = choose_format(output, format_name, EXTENSIONS)
+    format_name = choose_format(output, format_name, "vectors")
     files, kept = Files(corpus), []
     files.refuse_inside(output, checkpoint, work_dir)
     if work_dir is not None:
         Path(work_dir).mkdir(parents=True, exist_ok=True)
         kept = [Path(work_dir, name) for name in (*STAGE_FILES, *([] if checkpoint else [CHECKPOINT_FILE]))]
-    check_files([output, checkpoint, *kept], [*files.paths, init], binary=is_binary(format_name))
+    outputs = [output, labels_path(output, format_name), checkpoint, *kept]
+    check_files(outputs, [*files.paths, init], binary=is_binary(format_name))
     earlier = read_vectors(init, job) if init else None
     recipe = Recipe.take(keywords, earlier)
     model = run_pipeline(

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from glovetools.cli.options import PATH, Decorator, check_files, choose_format, job_options, output_options
+from glovetools.cli.options import PATH, Decorator, check_files, job_options, output_options
 from glovetools.cli.stage_options import records_vocab_option, seed_option
-from glovetools.formats.vector_files import EXTENSIONS, FORMATS, is_binary, labels_path, write_vectors
+from glovetools.formats.extensions import choose_format
+from glovetools.formats.vector_files import FORMATS, is_binary, labels_path, write_vectors
 from glovetools.runtime.inputs import STANDARD, open_input
 from glovetools.runtime.job import Job
 from glovetools.stages.svd import TRANSFORMS, SvdOptions, factorize
@@ -41,7 +42,7 @@ def command(
       glove svd counts.bin --vector-size 100 -o vectors.txt
       glove vocab corpus.txt | glove cooccur --context document | glove svd -o lsa.bin
     """
-    options, format_name = SvdOptions.create(**keywords), choose_format(output, format_name, EXTENSIONS)
+    options, format_name = SvdOptions.create(**keywords), choose_format(output, format_name, "vectors")
     check_files([output, labels_path(output, format_name)], [counts, vocab], binary=is_binary(format_name))
     with open_input(counts) as source:
         model = factorize(open_counts(source, vocab, job), options, job)

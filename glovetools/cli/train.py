@@ -2,10 +2,11 @@ from typing import Any
 
 import click
 
-from glovetools.cli.options import PATH, check_files, choose_format, job_options, output_options
+from glovetools.cli.options import PATH, check_files, job_options, output_options
 from glovetools.cli.stage_options import records_vocab_option
 from glovetools.cli.train_options import train_options
-from glovetools.formats.vector_files import EXTENSIONS, FORMATS, is_binary, read_vectors, write_vectors
+from glovetools.formats.extensions import choose_format
+from glovetools.formats.vector_files import FORMATS, is_binary, labels_path, read_vectors, write_vectors
 from glovetools.runtime.inputs import STANDARD, open_input
 from glovetools.runtime.job import Job
 from glovetools.stages.checkpoints import hold_checkpoint
@@ -37,8 +38,9 @@ def command(
       glove train shuffled.bin -o vectors.txt
       glove train shuffled.bin --vector-size 300 --checkpoint night.ckpt -o model.bin
     """
-    format_name = choose_format(output, format_name, EXTENSIONS)
-    check_files([output, checkpoint], [counts, vocab, init], binary=is_binary(format_name))
+    format_name = choose_format(output, format_name, "vectors")
+    outputs = [output, labels_path(output, format_name), checkpoint]
+    check_files(outputs, [counts, vocab, init], binary=is_binary(format_name))
     earlier = read_vectors(init, job) if init else None
     options = take_train_options(keywords, earlier)
     with hold_checkpoint(checkpoint, checkpoint_interval) as held, open_input(counts) as source:

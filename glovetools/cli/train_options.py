@@ -4,7 +4,14 @@ import click
 
 from glovetools.cli.options import PATH, Decorator, stack
 from glovetools.cli.stage_options import seed_option
-from glovetools.models.objectives import ACCUMULATOR_KINDS, MAX_DECAY, OBJECTIVES, WEIGHTINGS, TrainOptions
+from glovetools.models.objectives import (
+    ACCUMULATOR_KINDS,
+    EXACT_RECORDS,
+    MAX_DECAY,
+    OBJECTIVES,
+    WEIGHTINGS,
+    TrainOptions,
+)
 
 
 def _option(name: str, kind: type | click.Choice[str], text: str) -> Decorator:
@@ -21,15 +28,16 @@ train_options = stack(
     _option("iter", int, "Epochs."),
     _option("eta", float, "The first learning rate."),
     _option("decay", float, f"After n epochs the rate is eta / min(1 + decay * n, {MAX_DECAY})."),
-    _option("shrink", float, "The share of each context vector that an early epoch forgets."),
+    _option("shrink", float, "The share of each context vector that an early epoch forgets; 0 with --init."),
     _option("weighting", click.Choice(list(WEIGHTINGS)), "How a cell's weight grows with its count."),
     _option("alpha", float, "The weighting function's exponent."),
     _option("x-max", float, "The count at which the weighting function levels off."),
-    _option("grad-clip", float, "The largest component of a gradient."),
+    _option("grad-clip", float, "The limit on a gradient's components."),
     _option(
         "accumulators",
         click.Choice(ACCUMULATOR_KINDS),
-        "AdaGrad's sums: one for each vector, or, as in Stanford's trainer, one for each number.",
+        "AdaGrad's sums: one for each vector, or, as in Stanford's trainer, one for each number. "
+        f"Up to {EXACT_RECORDS:,} records, they are always full.",
     ),
     _option("negative", float, "Negative samples for each pair, under pmi and sgns."),
     _option("smoothing", float, "The exponent on the contexts' counts, under pmi and sgns."),

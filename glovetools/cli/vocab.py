@@ -2,11 +2,12 @@ from typing import Any
 
 import click
 
-from glovetools.cli.options import check_files, choose_format, job_options, output_options
+from glovetools.cli.options import check_files, job_options, output_options
 from glovetools.cli.stage_options import corpus_argument, text_options, vocab_options
 from glovetools.formats.corpus import Files
+from glovetools.formats.extensions import choose_format
 from glovetools.formats.tokens import TextOptions
-from glovetools.formats.vocabulary_file import EXTENSIONS, FORMATS, write_vocabulary
+from glovetools.formats.vocabulary_file import FORMATS, write_vocabulary
 from glovetools.runtime.job import Job
 from glovetools.runtime.outputs import is_stream, open_output
 from glovetools.stages.options import take
@@ -28,7 +29,7 @@ def command(corpus: tuple[str, ...], output: str, format_name: str | None, job: 
       glove vocab --tokenize --lowercase books/ -o vocab.txt
     """
     options, text = take(VocabOptions, keywords), take(TextOptions, keywords)
-    native = (format_name := choose_format(output, format_name, EXTENSIONS)) == "native"
+    native = (format_name := choose_format(output, format_name, "a vocabulary")) == "native"
     files = Files(corpus)
     files.refuse_inside(output)
     check_files([output], files.paths, binary=native)

@@ -213,6 +213,8 @@ def read_set(path: StrPath, column: str | None = None) -> Analogies | Similariti
             f"{name}: is over {MAX_CHARACTERS >> 20} MB, the limit for a set; the vectors go first"
         )
     if wrong := re.search(r"[\0\udc80-\udcff]", text):
+        if text.startswith("GLV", 1):
+            raise DataError(f"{name}: is a native file, not a set; the vectors go first")
         place = text.count("\n", 0, wrong.start()) + 1
         raise DataError(f"{name}: line {place}: is not UTF-8 text; save the file as UTF-8")
     lines, titles = [], {}

@@ -19,8 +19,6 @@ DTYPE = [("row", "<i4"), ("column", "<i4"), ("value", "<f8")]  # The same, for N
 _UTF16 = re.compile(
     rb"(?s)(?:\xff\xfe|[^\0]\0)(?:[^\0][\0-\4]){7}"
 )  # As a record, its value would be too small.
-# The formats of counts that an output's extension picks.
-EXTENSIONS = {".npz": "npz", ".mtx": "mtx", ".txt": "text", ".tsv": "tsv", ".csv": "csv"}
 
 
 def batch_size(job: Job) -> int:
@@ -51,6 +49,8 @@ def read_records(source: Source, words: int | None, size: int) -> Iterator[memor
     """Yield checked batches of `size` bytes, for a vocabulary of `words` words or of unknown size."""
     if not source.peek(1):
         raise DataError(f"{source.name}: is empty; expected counts (did the stage before it fail?)")
+    if source.peek(8).startswith(b"PK\3\4"):  # As an id, it would be past the limit.
+        raise DataError(f"{source.name}: is a zip file; pass a SciPy matrix through `glove import` first")
     most, done, is_text = words or MAX_WORDS, 0, b"\0" not in source.peek(64) or _UTF16.match(source.peek(16))
     while count := source.readinto(batch := allocate(min(size, source.size or size) // 16 * 16 or 16)):
         if (bad := native.find_bad(batch[:count], most, most)) >= 0:

@@ -30,6 +30,7 @@ _QUOTED = re.compile(rb'"((?:[^"]|"")*+)"')
 _NEEDS_QUOTES = re.compile(rb'[" \t]')
 _FORMULA = re.compile(rb"'*[-=+@]")  # A spreadsheet would run it, unless an apostrophe comes first.
 _NUMERIC = re.compile(rb'"?[-+]?(?:[.,]?\d|(?:nan?|n/a|null|none|inf|infinity)"?\Z)', re.IGNORECASE)
+_MARKED = re.compile(rb'"?\d+(?:[.,]\d+)+"?')
 _ENCODING_ADVICE = "pass --encoding NAME, such as latin-1 or utf-16"
 
 
@@ -77,15 +78,16 @@ class _Dialect:
     def explain(self, line: bytes) -> str:
         fields = split_line(line, self.separator)
         if max(self.places) < len(fields) <= self.fields and all(fields[place] for place in self.places):
+            if self.separator == ord(";") and _MARKED.fullmatch(fields[self.places[2]]):
+                return "has both decimal commas and points; drop the thousands separators"
             return f"the count {shown(fields[self.places[2]])} {BAD_VALUE}, written as 1234.5"
         advice = "; quote a word that holds the separator, or name the columns word, context and count"
-        return f"expected a word, a context and a count, but found {shown(line)}" + advice * (
-            len(fields) > self.fields
-        )
+        found = f"expected a word, a context and a count, but found {shown(line)}"
+        return found + advice * (len(fields) > self.fields)
 
 
 def _is_cell(fields: list[bytes]) -> bool:
-    return len(fields) in (3, 4) and all(fields[-3:]) and bool(_NUMERIC.match(fields[-1]))
+    return len(fields) in (3, 4) and bool(_NUMERIC.match(fields[-1]))
 
 
 def _names(fields: list[bytes]) -> list[bytes]:

@@ -15,19 +15,7 @@ from glovetools.runtime.inputs import STANDARD, Source, StrPath, open_input
 from glovetools.runtime.job import Job
 from glovetools.runtime.outputs import check_outputs, extension, is_stream, open_output
 
-__all__ = [
-    "EXTENSIONS",
-    "FORMATS",
-    "is_binary",
-    "labels_path",
-    "read_source",
-    "read_stanford_binary",
-    "read_vectors",
-    "write_vectors",
-]
-
 FORMATS = ("native", "glove", "word2vec", "word2vec-binary", "stanford", "npy", "projector")
-EXTENSIONS = {".txt": "glove", ".vec": "word2vec", ".npy": "npy", ".tsv": "projector"}
 _LABELS = {"npy": ".words.txt", "projector": ".metadata.tsv"}  # These keep their words in a second file.
 _DEVICES = ("/dev", "/dev/fd")
 

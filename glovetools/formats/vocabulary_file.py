@@ -13,7 +13,6 @@ from glovetools.runtime.errors import DataError, OptionError
 from glovetools.runtime.inputs import Source, StrPath, open_input
 
 FORMATS = ("native", "stanford")
-EXTENSIONS = {".txt": "stanford", ".vec": "stanford"}
 
 
 @dataclass(frozen=True)

@@ -59,12 +59,12 @@ class Start:
                     earlier.context_bias[sources],
                 )
 
-    def pull(self, words: Rows, contexts: Rows) -> None:
+    def pull(self, eta: float, words: Rows, contexts: Rows) -> None:
         """Take an epoch's AdaGrad step on anchor * |word + context - earlier|^2 / 2.
 
         The step is implicit, so no weight can overshoot.
         """
-        rate = self._options.anchor * self._options.eta
+        rate = self._options.anchor * eta
         parts = zip(
             words.views(),
             contexts.views(),

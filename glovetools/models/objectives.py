@@ -1,6 +1,6 @@
 """The objectives, their defaults, and the options of training. csrc/objective.h has their arithmetic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from glovetools._native.trainer import Loss, Weighting
@@ -12,7 +12,7 @@ ACCUMULATOR_KINDS = ("shared", "full")
 # Up to this many records, speed gains nothing, so updates are exactly Stanford's: in turn, with exact roots.
 EXACT_RECORDS = 100_000
 # Decay stops and shrinking fades out, so that a long run still reaches the objective's optimum.
-MAX_DECAY = 6
+MAX_DECAY = 4
 SHRINK_EPOCHS = 60
 # Words shrink less than contexts. In their sum, the directions in which the two are opposed then
 # survive, and those carry much of the syntax.
@@ -38,7 +38,7 @@ _SGNS_DEFAULTS = {
 }
 OBJECTIVES = {
     "glove": Objective(Loss.SQUARED, 1.0, 1.0, {}),
-    "pmi": Objective(Loss.SQUARED, 0.0, 1.0, {}),
+    "pmi": Objective(Loss.SQUARED, 0.0, 1.0, {"eta": 0.1, "negative": 15.0, "unobserved": 1.5}),
     "sgns": Objective(Loss.LOGISTIC, 0.15, 5.0, _SGNS_DEFAULTS),
 }
 
@@ -62,6 +62,7 @@ class TrainOptions:
     anchor: float = 0.0
     tolerance: float = 0.0
     seed: int = 1
+    x_max_given: bool = True
 
     @classmethod
     def create(cls, **given: Any) -> Self:
@@ -72,7 +73,7 @@ class TrainOptions:
         for name in ("negative", "smoothing"):
             if objective == "glove" and name in given:
                 raise OptionError(f"--{name} applies to --objective pmi and sgns, not to glove")
-        return cls(**OBJECTIVES[objective].defaults | given)
+        return cls(**OBJECTIVES[objective].defaults | given, x_max_given="x_max" in given)
 
     def __post_init__(self) -> None:
         check_choice("objective", self.objective, OBJECTIVES)
@@ -101,8 +102,12 @@ class TrainOptions:
         """Tell whether a vector has one accumulator. Until the records are counted, suppose many."""
         return self.accumulators == "shared" and (records is None or records > EXACT_RECORDS)
 
+    def scaled_to(self, greatest: float) -> Self:
+        """Fit a default x-max to counts that are all below 1, which it would give next to no weight."""
+        return self if self.x_max_given or greatest >= 1 else replace(self, x_max=greatest)
+
     def settings(self) -> dict[str, Any]:
-        unused = ("negative", "smoothing") if self.objective == "glove" else ()
+        unused = ["x_max_given", *(["negative", "smoothing"] if self.objective == "glove" else [])]
         return {name: value for name, value in vars(self).items() if name not in unused}
 
     def rule(self, records: int, epoch: int = 0) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from glovetools.runtime.errors import ResourceError
 _END = 4096
 
 
-def _stamp(descriptor: int) -> int:
+def stamp(descriptor: int) -> int:
     """Hash a file's size and its two ends. A native file's end holds a checksum of all of it."""
     size = os.fstat(descriptor).st_size
     ends = os.pread(descriptor, _END, 0) + os.pread(descriptor, _END, max(size - _END, 0))
@@ -29,7 +29,7 @@ class SharedFile(NamedTuple):
             with Path(path).open("rb") as file:
                 return cls.of(path, file.fileno())
         os.close(os.dup(descriptor))  # On NFS, closing is what sends writes to the server.
-        return cls(str(Path(path).absolute()), _stamp(descriptor))
+        return cls(str(Path(path).absolute()), stamp(descriptor))
 
     def open(self) -> int:
         """Open the file on a node, and return its descriptor."""
@@ -37,7 +37,7 @@ class SharedFile(NamedTuple):
             descriptor = os.open(self.path, os.O_RDONLY)
         except OSError as error:
             raise self._unseen(f"cannot read it ({error.strerror})") from None
-        if _stamp(descriptor) != self.stamp:
+        if stamp(descriptor) != self.stamp:
             os.close(descriptor)
             raise self._unseen("has another file by this name")
         return descriptor

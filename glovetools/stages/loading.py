@@ -14,7 +14,7 @@ from glovetools.formats.counts import Counts
 from glovetools.models.parameters import Marginals
 from glovetools.runtime.errors import DataError
 from glovetools.runtime.job import Job
-from glovetools.runtime.shared import SharedFile
+from glovetools.runtime.shared import SharedFile, stamp
 from glovetools.runtime.spool import OnDisk, Spool
 
 
@@ -24,7 +24,7 @@ class LoadedCounts:
         self.tiles = Tiles(layout.groups, layout.symmetric)
         self.marginals = Marginals.zeros(layout) if marginals else None
         self.records = 0  # With both halves of a symmetric matrix.
-        self.widest_log = 0.0  # The greatest size of a value's logarithm.
+        self.least, self.greatest = math.inf, 0.0  # Of the values.
         self.spool = Spool(0, job.temp_dir)
         self.path: str | None = None  # Of the shared file.
         self.bounds = np.zeros((layout.groups, layout.groups + 1), np.int64)  # Of the tiles on disk.
@@ -41,7 +41,7 @@ class LoadedCounts:
         hashed = xxh3_128(counts.vocabulary.text)
         for strip in counts.strips:
             self.records += strip.records
-            self.widest_log = max(self.widest_log, math.log(strip.greatest), -math.log(strip.least))
+            self.least, self.greatest = min(self.least, strip.least), max(self.greatest, strip.greatest)
             if self.marginals:
                 strip.add_sums(self.marginals.rows, self.marginals.columns)
             if digest:
@@ -61,3 +61,13 @@ class LoadedCounts:
             raise DataError("the counts are empty: there is nothing to train on")
         self.tiles.descriptor = self.spool.descriptor if descriptor is None else descriptor
         self.digest = hashed.hexdigest()
+        self._is_reread = budget < 0 and descriptor is not None
+        self._stamp = self._take_stamp()
+
+    def _take_stamp(self) -> int | None:
+        return stamp(self.tiles.descriptor) if self._is_reread else None
+
+    def check_unchanged(self) -> None:
+        """Refuse a file that was written over while its tiles were being read from it."""
+        if self._take_stamp() != self._stamp:
+            raise DataError("the file of counts was written over during training; train again")

@@ -32,11 +32,13 @@ _JUMP = 1000  # A cost this many times its lowest has diverged.
 
 
 def take_train_options(keywords: dict[str, Any], init: Model | None) -> TrainOptions:
-    """Remove the options of training from `keywords`. Earlier vectors give the default size."""
+    """Remove the options of training from `keywords`. Earlier vectors change two defaults."""
     given = take_given(TrainOptions, keywords)
     if init is None and given.get("anchor"):
         raise OptionError("--anchor needs --init VECTORS")
-    return TrainOptions.create(**({"vector_size": init.word.shape[1]} if init else {}) | given)
+    # Shrinking would erase the vectors of words that are rare in the new text.
+    defaults = {"vector_size": init.word.shape[1], "shrink": 0.0} if init else {}
+    return TrainOptions.create(**defaults | given)
 
 
 def require_memory(layout: Layout, options: TrainOptions, job: Job, records: int | None = None) -> int:
@@ -54,10 +56,11 @@ class Trainer:
         room = job.memory - require_memory(counts.layout, options, job)
         if not counts.shuffled:
             counts = shuffle_counts(counts, options.seed, job.share(0.25))
-        self.counts, self.options, self.job = counts, options, job
         # Whatever makes the strips needs its own share while they are being loaded.
         budget = min(room, job.memory // 2) if counts.descriptor is None else room * 7 // 8
         self.loaded = LoadedCounts(counts, budget, job, marginals=options.needs_marginals, digest=digest)
+        options = options.scaled_to(self.loaded.greatest)
+        self.counts, self.options, self.job = counts, options, job
         require_memory(counts.layout, options, job, self.loaded.records)
         shared = options.shares(self.loaded.records)
         self._rows = initial_rows(counts.layout, options, shared, self.loaded.marginals, job)
@@ -105,17 +108,19 @@ class Trainer:
                 else:
                     words, contexts = (rows.native() for rows in self.rows)
                     costs = run_tiles(rule, loaded.tiles, words, contexts, epoch, self.job.threads, meter)
+                loaded.check_unchanged()
                 self._accept(
                     math.fsum(costs) / loaded.records if all(map(math.isfinite, costs)) else math.nan
                 )
                 if self.start and options.anchor:
-                    self.start.pull(*self.rows)
+                    self.start.pull(rule["eta"], *self.rows)
                 meter.describe(f"epoch {len(self.costs)}/{options.iter}, cost {self.costs[-1]:.6f}")
                 yield len(self.costs)
 
     def _accept(self, cost: float) -> None:
         """Refuse a cost far above that of a model of zeros, or one that has jumped."""
-        untrained = max(self.loaded.widest_log**2 / 2, 10) * (1 + self.options.unobserved)
+        widest_log = max(math.log(self.loaded.greatest), -math.log(self.loaded.least))
+        untrained = max(widest_log**2 / 2, 10) * (1 + self.options.unobserved)
         jumped = self.costs and cost > max(_JUMP * min(self.costs), self.costs[0])
         if jumped or not cost <= 10 * untrained:
             raise self._diverged(f"the cost reached {cost:.3g} in epoch {len(self.costs) + 1}")

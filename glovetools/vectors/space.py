@@ -10,14 +10,15 @@ from typing import Any, overload, override
 import numpy as np
 from numpy.typing import NDArray
 
+from glovetools.formats.extensions import choose_format
 from glovetools.formats.model import Floats, Model
-from glovetools.formats.vector_files import EXTENSIONS, read_vectors, write_vectors
+from glovetools.formats.vector_files import read_vectors, write_vectors
 from glovetools.formats.vector_table import Table
 from glovetools.formats.vector_text import UNKNOWN
 from glovetools.runtime.errors import GloveError, OptionError
 from glovetools.runtime.inputs import StrPath
 from glovetools.runtime.job import Job
-from glovetools.runtime.outputs import check_outputs, extension
+from glovetools.runtime.outputs import check_outputs
 from glovetools.runtime.progress import Progress
 
 type Key = str | NDArray[np.floating[Any]]
@@ -149,6 +150,8 @@ class Vectors:
         """Return the keys' vectors, their weights, and the rows of those that are words."""
         vectors, weights, rows = [], [], []
         for keys, sign in ((positive, 1.0), (negative, -1.0)):
+            if isinstance(keys, int):
+                raise TypeError("expected words or vectors; pass the number of results as topn=")
             single = isinstance(keys, str) or (isinstance(keys, np.ndarray) and keys.ndim == 1)
             items: Any = [] if keys is None else [keys] if single else keys
             for item in items:
@@ -220,7 +223,7 @@ class Vectors:
         vectors, weights, asked = self._terms(positive, negative)
         shifted = (1 + self._cosines(unit(vectors))[:restrict_vocab]) / 2
         scores = shifted[:, weights > 0].prod(axis=1) / (shifted[:, weights < 0].prod(axis=1) + EPSILON)
-        return self._rank(scores, asked, topn)
+        return self._rank(np.asarray(scores, np.float32), asked, topn)
 
     def save(
         self,
@@ -234,7 +237,7 @@ class Vectors:
     ) -> None:
         """Write what `glove export` would. Without `format`, the extension picks one."""
         check_outputs([path])
-        format = format or EXTENSIONS.get(extension(path), "native")
+        format = choose_format(path, format, "vectors")
         which = which or self._which
         write_vectors(path, self.model, format, self.job, which=which, biases=biases, header=header, unk=unk)
 

@@ -84,8 +84,19 @@ def test_the_keywords_cover_every_option():
     assert glovetools.__all__ == api.__all__
 
 
+def test_a_scipy_matrix_comes_in_through_its_file(tmp_path):
+    from scipy.sparse import csr_array, save_npz
+
+    save_npz(path := tmp_path / "counts.npz", matrix := csr_array([[0, 2.0], [3, 0]]))
+    assert glovetools.load_counts(path).to_scipy().toarray().tolist() == [[0, 2], [3, 0]]
+    with pytest.raises(TypeError, match="load_counts"):
+        glovetools.train(matrix)
+    with pytest.raises(glovetools.DataError, match="glove import"):
+        glovetools.train(path)
+
+
 def test_the_command_line_starts_without_heavy_libraries():
-    script = "import sys, glovetools.cli.vocab, glovetools.cli.cooccur, glovetools.cli.shuffle; print(*sys.modules)"
+    script = "import sys; from glovetools.cli import cooccur, shuffle, vocab; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "glovetools.stages.vocab" in loaded
     assert not {"numpy", "scipy", "tqdm", "ray", "matplotlib"} & set(loaded)

@@ -156,6 +156,23 @@ def test_bad_options_are_usage_errors(glove_here, english, option):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize(
+    "line", ["run -o a.csv", "train -o a.npz", "svd -o a.mtx", "vocab -o a.tsv", "cooccur -o a.vec"]
+)
+def test_an_extension_of_another_kind_is_refused(glove_here, english, line):
+    assert "is not for" in glove_here(*line.split(), english, code=2)
+
+
+@pytest.mark.parametrize("command", ["run", "train"])
+def test_the_words_beside_an_array_never_replace_an_input(glove_here, english, command):
+    english.copy("wiki.words.txt")
+    assert "both an input and an output" in glove_here(command, "wiki.words.txt", "-o", "wiki.npy", code=2)
+
+
+def test_a_misspelt_command_gets_a_suggestion(glove_here):
+    assert "neighbors" in glove_here("neighbours", code=2)
+
+
 def test_binary_data_never_reaches_a_terminal(glove_here, english, monkeypatch):
     monkeypatch.setattr(os, "isatty", lambda descriptor: True)
     assert "terminal" in glove_here("vocab", english, code=2)

@@ -13,7 +13,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from glovetools._native.decimals import format_rows, parse_rows
 from glovetools.formats import vector_table, vector_text, word2vec_binary
 from glovetools.formats.model import Model
-from glovetools.formats.vector_files import read_stanford_binary, read_vectors, write_vectors
+from glovetools.formats.stanford_binary import read_stanford_binary
+from glovetools.formats.vector_files import read_vectors, write_vectors
 from glovetools.formats.vocabulary import Vocabulary
 from glovetools.runtime.errors import DataError, GloveError, OptionError, ResourceError
 from glovetools.runtime.inputs import open_input

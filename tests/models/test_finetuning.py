@@ -42,6 +42,12 @@ def test_a_heavier_anchor_holds_words_closer(halves, earlier):
     assert drifts[2] < drifts[0] / 2 < drift(earlier, glovetools.run(halves[1], vector_size=20, seed=2)) / 2
 
 
+def test_sgns_keeps_the_vectors_of_words_that_the_new_text_hardly_uses(halves):
+    earlier = glovetools.run(halves[0], objective="sgns", vector_size=20)
+    later = glovetools.run(halves[1], objective="sgns", init=earlier, eta=1e-9)
+    assert drift(earlier, later) < 1e-4
+
+
 def test_anchored_training_resumes_to_the_same_bytes(tmp_path, halves, earlier):
     options = {"init": earlier, "anchor": 2}
     glovetools.run(halves[1], iter=2, checkpoint=tmp_path / "c", **options)

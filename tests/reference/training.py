@@ -44,8 +44,8 @@ def tile_records(strip, groups, column_group):
 
 
 def tasks(strips, layout, seed, epoch, streams):
-    """Yield an epoch's tasks on one thread: their two groups, and the records of each step."""
-    for mask in plan_epoch(layout.groups, seed, epoch).masks:
+    """Yield an epoch's tasks on one thread: two groups, whether it is their first, and its steps."""
+    for number, mask in enumerate(plan_epoch(layout.groups, seed, epoch).masks):
         for a in range(layout.groups):
             tiles, steps = [tile_records(strips[a], layout.groups, a ^ mask)], []
             if layout.symmetric:
@@ -54,7 +54,7 @@ def tasks(strips, layout, seed, epoch, streams):
             for tile in tiles:
                 length = -(-len(tile) // streams)
                 steps += [[record for record in tile[step::length] if record] for step in range(length)]
-            yield (a, a ^ mask), steps
+            yield (a, a ^ mask), number == 0, steps
 
 
 class Reference:
@@ -65,13 +65,13 @@ class Reference:
         self.values = [np.column_stack(side).astype(float) for side in sides]  # Each bias is last.
         self.sums = [np.ones_like(side) for side in self.values]
 
-    def train(self, groups, steps, epoch):
+    def train(self, groups, is_first, steps, epoch):
         """Do a task, and return its cost."""
         options = self.options
         words, contexts = (
             side[group :: self.groups, :-1] for side, group in zip(self.values, groups, strict=True)
         )
-        if groups[0] == groups[1]:
+        if is_first:
             shrink = options.shrink * max(1 - epoch / SHRINK_EPOCHS, 0)
             words *= 1 - WORD_SHRINK * shrink
             contexts *= 1 - shrink
@@ -81,7 +81,7 @@ class Reference:
         return sum(self.step(records, eta, sizes) for records in steps)
 
     def step(self, records, eta, sizes):
-        """Score all of `records`, then update for each. `sizes` are typical of the numbers opposite each side."""
+        """Score all of `records`, then update for each. `sizes` are typical of each side's partners."""
         options, (words, contexts) = self.options, self.values
         scores = [words[i, :-1] @ contexts[j, :-1] + words[i, -1] + contexts[j, -1] for i, j, _ in records]
         cost, clip = 0, options.grad_clip

@@ -10,11 +10,15 @@ from reference import training as naive
 
 from glovetools._native.trainer import INSTRUCTION_SETS, Kernel
 from glovetools.backends.schedule import plan_epoch
+from glovetools.formats.container import Reader
+from glovetools.formats.counts import read_counts, write_counts
 from glovetools.formats.records import DTYPE
 from glovetools.formats.vocabulary import Vocabulary
 from glovetools.models import objectives
 from glovetools.models.objectives import ACCUMULATOR_KINDS, OBJECTIVES, WEIGHTINGS, TrainOptions
 from glovetools.models.rows import ACCUMULATORS
+from glovetools.runtime.errors import DataError
+from glovetools.runtime.inputs import open_input
 from glovetools.runtime.job import Job
 from glovetools.stages.shuffle import shuffle_counts
 from glovetools.stages.tiling import counts_from_records
@@ -164,8 +168,13 @@ def test_unobserved_pairs_take_the_step_that_their_weight_says(isa, objective):
 
 
 @pytest.mark.parametrize("objective", ["pmi", "sgns"])
-def test_the_optimum_is_shifted_pmi(objective):
-    matrix = np.random.default_rng(1).integers(1, 50, (12, 12)).astype(float)
+@pytest.mark.parametrize(
+    ("seed", "most", "exact"), [(1, 50, True), (2, 8, True), (3, 500, True), (1, 50, False)]
+)
+def test_the_optimum_is_shifted_pmi(objective, seed, most, exact, request):
+    if not exact:
+        request.getfixturevalue("fast")
+    matrix = np.random.default_rng(seed).integers(1, most, (12, 12)).astype(float)
     options = TrainOptions.create(
         objective=objective, negative=2, smoothing=1, vector_size=16, iter=5000, eta=0.2
     )
@@ -203,6 +212,33 @@ def test_threads_and_memory_change_no_byte(isa, fast, objective):
         assert (
             model.word.tobytes() + model.context.tobytes() == first.word.tobytes() + first.context.tobytes()
         )
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_counts_that_are_all_tiny_still_train(objective):
+    clusters = np.arange(100) % 10
+    same = clusters[:, None] == clusters
+    matrix = np.where(same, 0.03, 0.001 * (np.random.default_rng(0).random(same.shape) < 0.3))
+    model = train_model(to_counts(matrix), TrainOptions.create(objective=objective, iter=30), JOB)
+    assert model.settings["train"]["x_max"] == pytest.approx(0.03)
+    vectors = model.word + model.context
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    nearest = (vectors @ vectors.T - 2 * np.eye(100)).argmax(axis=1)
+    assert (clusters[nearest] == clusters).mean() > 0.9
+
+
+@pytest.mark.parametrize("kept", [0.5, 0.999])
+def test_counts_that_are_written_over_during_training_are_refused(tmp_path, kept):
+    path = tmp_path / "counts.bin"
+    with path.open("wb") as file:
+        write_counts(file, shuffle_counts(to_counts(random_matrix(300, 0.2, False)), 1, JOB))
+    with open_input(path) as source:
+        trainer = Trainer(read_counts(Reader(source, "counts")), TrainOptions(), replace(JOB, memory=0))
+        next(epochs := trainer.epochs())
+        data = path.read_bytes()
+        path.write_bytes(data[: int(kept * len(data))].ljust(len(data), b"\x7f"))
+        with pytest.raises((DataError, OSError), match=r"have changed|written over"):
+            next(epochs)
 
 
 def test_long_runs_stay_stable_at_a_rate_that_one_record_at_a_time_bears(isa, monkeypatch):
