@@ -44,9 +44,9 @@ def _right_space(matrix: Matrix, size: int, seed: int, job: Job) -> Doubles:
 
         gram = LinearOperator((columns, columns), multiply, dtype=np.float64)
         if columns <= max(_SMALL, 2 * size + 1):
-            return eigh(gram @ np.eye(columns))[1][:, -size:]
+            return np.asarray(eigh(gram @ np.eye(columns))[1][:, -size:])
         try:
-            return eigsh(gram, size, tol=_TOLERANCE, rng=seed)[1]
+            return np.asarray(eigsh(gram, size, tol=_TOLERANCE, rng=seed)[1])
         except ArpackError:
             raise DataError("the SVD did not converge; try another --seed or --vector-size") from None
 

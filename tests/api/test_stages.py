@@ -79,7 +79,8 @@ def test_numpy_numbers_are_taken_as_options(tmp_path):
 def test_the_keywords_cover_every_option():
     kinds = (TextOptions, VocabOptions, CooccurOptions, TrainOptions)
     assert {field.name for kind in kinds for field in fields(kind)} - RunKeywords.__optional_keys__ == {
-        "stanford"
+        "stanford",
+        "x_max_given",
     }
     assert glovetools.__all__ == api.__all__
 

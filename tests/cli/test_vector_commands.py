@@ -105,7 +105,7 @@ def test_export_picks_columns(glove):
         ("plot v.words.txt -o out.png", 1, "holds no costs"),
         ("export v.words.txt -o v.npy", 2, "both an input and an output"),
         ("export v.words.txt --biases -o out.vec", 2, "has none"),
-        ("export model.bin -o out.mtx", 2, "a format of counts"),
+        ("export model.bin -o out.mtx", 2, ".mtx is not for vectors"),
         ("export model.bin --format glove -o /dev/full", 1, "No space left"),
     ],
 )
