@@ -5,19 +5,16 @@ import json
 import os
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from timing import GLOVE, heading, machine, quoted, row, stanford_commands, timed
+from timing import GLOVE, epoch_seconds, heading, machine, quoted, row, stanford_commands, timed
 
 import glovetools
 from glovetools._native.trainer import INSTRUCTION_SETS
 from glovetools.formats.vocabulary import Vocabulary
-from glovetools.models.objectives import TrainOptions
 from glovetools.runtime.job import Job
-from glovetools.stages.train import Trainer
 
 HOT_ROWS = 32  # Of words and of contexts: 20 kB in all at 50 dimensions.
 # Runs a command, and prints the share of its processor time that the main thread took.
@@ -92,11 +89,9 @@ def kernels(options, folder):
     for name, size, hot in cases:
         os.environ["GLOVE_ISA"] = name
         stream = in_cache(counts.stream()) if hot else counts.stream()
-        settings = TrainOptions(vector_size=size, iter=3 if size <= 100 else 1)
-        trainer = Trainer(stream, settings, Job.create(options.threads))
-        start = time.perf_counter()
-        epochs = list(trainer.epochs())
-        seconds = (time.perf_counter() - start) / len(epochs)
+        seconds = epoch_seconds(
+            stream, Job.create(options.threads), 3 if size <= 100 else 1, vector_size=size
+        )
         row(name + ", rows in L1" * hot, size, seconds, seconds * options.threads / counts.records * 1e9)
     del os.environ["GLOVE_ISA"]
 

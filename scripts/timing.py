@@ -11,6 +11,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from glovetools.models.objectives import TrainOptions
+from glovetools.stages.train import Trainer
+
 GLOVE = shlex.quote(str(Path(sys.executable).with_name("glove")))
 
 
@@ -44,6 +47,13 @@ def timed(command, folder, repeats=1):
         scale = 1 if sys.platform == "darwin" else 1024
         runs.append(Timing(time.perf_counter() - start, usage.ru_maxrss * scale / 2**20, log))
     return statistics.median_low(runs)
+
+
+def epoch_seconds(counts, job, epochs, **options):
+    """Return the mean time of `epochs` epochs in this process, after one that is not timed."""
+    trainer = Trainer(counts, TrainOptions.create(iter=1 + epochs, **options), job)
+    ends = [time.perf_counter() for _ in trainer.epochs()]
+    return (ends[-1] - ends[0]) / epochs
 
 
 def stanford_commands(binaries, corpus, threads, *, window=15, size=50, epochs=15):
