@@ -47,7 +47,7 @@ def small_corpus(options, folder):
 def counting(options, folder):
     heading("Corpus", "`vocab`, s", "`cooccur`, s", "Records")
     corpus, shared = quoted(options.corpus), f"--threads {options.threads}"
-    timed(f"tr '\\n' ' ' < {corpus} > one.txt; fold -s -w 40 {corpus} > short.txt", folder)
+    timed(f"tr '\\n' ' ' < {corpus} > one.txt; fmt -s -w 40 {corpus} > short.txt", folder)
     for name, text, window in [
         ("One line", "one.txt", 15),
         ("Lines of 40 bytes", "short.txt", 15),
