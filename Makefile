@@ -2,6 +2,7 @@
 VENV ?= .venv
 PYTHON ?= $(shell for python in python3 python3.15 python3.14; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null && echo $$python && break; done)
+EXTRAS ?= plot,ray
 BIN = $(VENV)/bin
 CORPUS ?= build/docstrings.txt
 
@@ -18,7 +19,7 @@ $(VENV)/ready: pyproject.toml
 
 $(VENV)/built: $(VENV)/ready $(wildcard csrc/*)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pip install --quiet --no-build-isolation \
-		--config-settings build-dir=$(VENV)/cmake --editable '.[plot,ray]'
+		--config-settings build-dir=$(VENV)/cmake --editable '.[$(EXTRAS)]'
 	$(BIN)/python -m compileall -q glovetools
 	touch $@
 
