@@ -68,8 +68,6 @@ def in_epoch(monkeypatch):
 def handlers():
     """Handle signals as the command line does. A second one ends nothing but the block."""
     before = {number: signal.getsignal(number) for number in signals.STOPPING}
-    for number in before:
-        signal.signal(number, signal.SIG_DFL)  # Even if the tests run under nohup.
     signals.raise_on_signals()
     yield
     for number, handler in before.items():
@@ -77,11 +75,8 @@ def handlers():
 
 
 def start(*arguments, **options):
-    def restore_signals():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     command = [sys.executable, "-m", "glovetools", *map(str, arguments)]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=restore_signals, **options)
+    return subprocess.Popen(command, stderr=subprocess.PIPE, **options)
 
 
 @pytest.mark.parametrize("objective", ["glove", "pmi", "sgns"])
