@@ -12,6 +12,9 @@
 #define PITCH (STEPS + 16) /* Of a stream in a chunk. */
 #define DRAWS_A_WORD 4
 #define SAMPLED_ROWS 16
+/* The most of the other vector that an update adds. A shared accumulator knows only the size that
+   vectors had when the task began, so it does not brake those that grow during it. */
+#define MAX_STEP 1.0f
 #define UNROLL _Pragma("GCC unroll 8")
 
 /* Records on their way to training. */
@@ -45,7 +48,7 @@ typedef struct {
 
 INLINE Pace pace(const Rule *rule, int side, float mean_square) {
     Pace pace = {splat(rule->eta), splat(rule->eta * rule->clip), splat(mean_square)};
-    if (rule->shared) pace.limit /= sqrtf(mean_square + TINY);
+    if (rule->shared) pace.limit = minimum(pace.limit / sqrtf(mean_square + TINY), splat(MAX_STEP));
     pace.rate[side] = rule->bias_rate, pace.rate[1 - side] = 0.0f;
     pace.limit[0] = pace.limit[1] = INFINITY;
     pace.scale[0] = pace.scale[1] = 1.0f;

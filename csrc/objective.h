@@ -9,14 +9,16 @@
 #define MAX_UNOBSERVED_WEIGHT 2.0f
 #define TINY 1e-37f
 
-/* f(x), the weighting function, given log x too. */
+INLINE floats log_log1p(floats x, floats log_x) {
+    return choose(x < 1e-3f, log_x, logarithm(logarithm(1.0f + maximum(x, splat(1e-3f)))));
+}
+
+/* f(x), the weighting function, given log x too. It is at most 1, or a first step would overshoot. */
 INLINE floats weigh(const Rule *rule, floats x, floats log_x) {
     floats log_base = minimum(log_x - rule->log_x_max, splat(0.0f));
     if (rule->weighting == SATURATING) log_base = log_x - logarithm(x + rule->x_max);
-    if (rule->weighting == LOGARITHMIC) {
-        const floats ratio = minimum(x / rule->x_max, splat(1 / TINY));
-        log_base = choose(ratio < 1e-3f, log_base, logarithm(logarithm(1.0f + maximum(ratio, splat(1e-3f)))));
-    }
+    if (rule->weighting == LOGARITHMIC)
+        log_base = minimum(log_log1p(x, log_x) - log_log1p(splat(rule->x_max), splat(rule->log_x_max)), splat(0.0f));
     return exponential(rule->alpha * log_base);
 }
 

@@ -10,7 +10,7 @@ def weigh(options, x):
     base = {
         "power": min(x / options.x_max, 1),
         "saturating": x / (x + options.x_max),
-        "log": np.log1p(x / options.x_max),
+        "log": min(np.log1p(x) / np.log1p(options.x_max), 1),
     }
     return base[options.weighting] ** options.alpha
 
@@ -95,7 +95,8 @@ class Reference:
             ):
                 change = fed = eta * np.clip(slope * other, -clip, clip)
                 if self.shared:
-                    fed = np.full_like(other, eta * np.clip(slope * size, -clip, clip))
+                    limit = min(eta * clip, size)
+                    fed = np.full_like(other, np.clip(eta * slope * size, -limit, limit))
                     change = fed / size * other
                 values[row] -= np.append(change, bias) / np.sqrt(sums[row])
                 sums[row] += np.append(fed, bias) ** 2

@@ -251,6 +251,15 @@ def test_long_runs_stay_stable_at_a_rate_that_one_record_at_a_time_bears(isa, mo
     assert costs[0] == pytest.approx(costs[1], rel=0.05)
 
 
+@pytest.mark.parametrize("objective", ["glove", "pmi"])
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+def test_the_counts_of_a_huge_corpus_do_not_diverge(objective, weighting):
+    rank = np.arange(1, 401)
+    matrix = np.random.default_rng(0).poisson(1e10 / np.outer(rank, rank)).astype(float)
+    options = TrainOptions.create(objective=objective, weighting=weighting, iter=4)
+    assert train_model(to_counts(matrix), options, JOB).costs[-1] < 0.01
+
+
 @given(bits=st.integers(0, 10), seed=st.integers(0, 2**64 - 1), epoch=st.integers(0, 1000))
 def test_aligned_rounds_pair_aligned_groups(bits, seed, epoch):
     masks = np.array(plan_epoch(2**bits, seed, epoch).masks)
