@@ -32,6 +32,9 @@ foreach(source ${modules})
   install(TARGETS ${name} DESTINATION glovetools/_native)
 endforeach()
 
+# The GPU's kernels are compiled where they run, so their source is installed.
+install(FILES bits.h gpu.cu kernel.h objective.h plan.cuh simd.cuh tile.h update.h DESTINATION glovetools/_native/cuda)
+
 # The kernel, once for each instruction set. dispatch.c asks the CPU which of them it runs.
 target_sources(trainer PRIVATE dispatch.c)
 function(add_kernel name)

@@ -2,6 +2,15 @@
 #ifndef GLOVE_BITS_H
 #define GLOVE_BITS_H
 
+#ifdef __CUDACC__ /* Compiled at run time, where there are no system headers. */
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
+typedef unsigned long uint64_t;
+typedef int int32_t;
+#define INLINE static __forceinline__
+#define lowest_bit(word) (__ffsll(word) - 1)
+#else
 #include <stdint.h>
 #include <string.h>
 
@@ -12,6 +21,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define prefetch(address) __builtin_prefetch(address)
 #define lowest_bit(word) __builtin_ctzll(word)
+#endif
 
 INLINE uint64_t load64(const void *address) {
     uint64_t word;

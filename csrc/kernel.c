@@ -4,17 +4,13 @@
    next record of every stream: all their scores first, which hides their latency and shares the work
    of the gradient, then their updates in turn. Neighbours in one stream share a row, which keeps it in
    the cache. They must not share a step: its updates would add up, and diverge where Stanford's do not. */
-#include "objective.h"
+#include "update.h"
 
 #define STEPS 64 /* In a chunk. */
 #define AHEAD 4  /* Steps whose rows are fetched early. */
 #define STREAMS (LANES < 8 ? LANES : 8)
 #define PITCH (STEPS + 16) /* Of a stream in a chunk. */
 #define DRAWS_A_WORD 4
-#define SAMPLED_ROWS 16
-/* The most of the other vector that an update adds. A shared accumulator knows only the size that
-   vectors had when the task began, so it does not brake those that grow during it. */
-#define MAX_STEP 1.0f
 #define UNROLL _Pragma("GCC unroll 8")
 
 /* Records on their way to training. */
@@ -30,44 +26,6 @@ typedef struct {
 } Chunk;
 
 static int streams(const Rule *rule) { return rule->exact ? 1 : STREAMS; }
-
-INLINE void update(float *word, float *context, const size_t stride, floats word_step, floats context_step,
-                   floats limit, const int exact) {
-    const floats w = AT(word), c = AT(context), w_sum = AT(word + stride), c_sum = AT(context + stride);
-    const floats w_change = clamp(word_step * c, limit), c_change = clamp(context_step * w, limit);
-    AT(word) = w - w_change * rsqrt(w_sum, exact);
-    AT(word + stride) = w_sum + w_change * w_change;
-    AT(context) = c - c_change * rsqrt(c_sum, exact);
-    AT(context + stride) = c_sum + c_change * c_change;
-}
-
-/* What turns a slope into a row's step, lane by lane in its first vector. */
-typedef struct {
-    floats rate, limit, scale;
-} Pace;
-
-INLINE Pace pace(const Rule *rule, int side, float mean_square) {
-    Pace pace = {splat(rule->eta), splat(rule->eta * rule->clip), splat(mean_square)};
-    if (rule->shared) pace.limit = minimum(pace.limit / sqrtf(mean_square + TINY), splat(MAX_STEP));
-    pace.rate[side] = rule->bias_rate, pace.rate[1 - side] = 0.0f;
-    pace.limit[0] = pace.limit[1] = INFINITY;
-    pace.scale[0] = pace.scale[1] = 1.0f;
-    return pace;
-}
-
-/* Feed a row's shared accumulators, and return the step for its first vector and for the `rest`.
-   The other row's mean square stands in for each of its squares, which saves most of the arithmetic. */
-INLINE floats shared_step(float *sums, floats slope, Pace pace, floats *rest) {
-    const floats sum = AT(sums), change = clamp(slope * pace.rate, pace.limit), step = change * rsqrt(sum, 0);
-    AT(sums) = sum + change * change * pace.scale;
-    *rest = splat(step[BIAS_LANES]);
-    return choose((ints){-1, -1}, step, *rest);
-}
-
-INLINE void move(float *word, float *context, floats word_step, floats context_step) {
-    const floats w = AT(word), c = AT(context);
-    AT(word) = w - word_step * c, AT(context) = c - context_step * w;
-}
 
 INLINE floats products(const float *word, const float *context, const size_t used) {
     floats sum = AT(word) * AT(context);
@@ -276,13 +234,12 @@ static void shrink(const Rule *rule, const Block *block, float keep) {
         for (size_t k = 0; k < rule->size; k++) block->rows[row * rule->row_size + BIAS_LANES + k] *= keep;
 }
 
-/* Sample a group's first rows, which in text are its most frequent. Its last row may be unused. */
 static float mean_square(const Rule *rule, const Block *block) {
-    const size_t rows = block->count > SAMPLED_ROWS ? SAMPLED_ROWS : block->count - (block->count > 1);
+    const size_t rows = sampled_rows(block->count);
     floats sum = splat(0.0f);
     for (const float *row = block->rows; row < block->rows + rows * rule->row_size; row += rule->row_size)
         for (size_t k = 0; k < rule->stride; k += LANES)
-            sum += choose(k ? (ints){0} : (ints){-1, -1}, splat(0.0f), AT(row + k) * AT(row + k));
+            sum += choose(k ? (ints){0} : BIASES, splat(0.0f), AT(row + k) * AT(row + k));
     for (int left = LANES; left > 1; left /= 2) sum = fold(sum, sum);
     return sum[0] / (rows * rule->size);
 }

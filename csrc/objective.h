@@ -1,9 +1,14 @@
-/* Each objective's arithmetic, a cell to a lane. `x` is a cell's count and `n` its expected count. */
+/* Each objective's arithmetic, for the CPU and the GPU, a cell to a lane. `x` is a cell's count and
+   `n` its expected count. */
 #ifndef GLOVE_OBJECTIVE_H
 #define GLOVE_OBJECTIVE_H
 
 #include "kernel.h"
+#ifdef __CUDACC__
+#include "simd.cuh"
+#else
 #include "simd.h"
+#endif
 
 #define HINGE_WEIGHT 0.1f
 #define MAX_UNOBSERVED_WEIGHT 2.0f

@@ -33,6 +33,7 @@ typedef float loose_floats __attribute__((vector_size(4 * LANES), aligned(4), ma
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 
 #define AT(address) (*(loose_floats *)(address))
+#define BIASES ((ints){-1, -1}) /* Chooses the first two lanes. */
 
 #ifdef __clang__
 #define pick(a, b, lanes) __builtin_shufflevector(a, b, lanes)

@@ -15,6 +15,13 @@ cdef extern from "tile.h" nogil:
         int32_t row, column
         double value
 
+    size_t tile_size(size_t runs, size_t cells)
+    Tile tile_at(const uint8_t *bytes)
+    bint is_sound(Tile tile, uint32_t rows, uint32_t columns)
+    uint32_t group_size(uint32_t size, uint32_t groups, uint32_t group)
+
+
+cdef extern from "strip.h" nogil:
     ctypedef struct Cell:
         uint32_t column
         float value
@@ -22,10 +29,6 @@ cdef extern from "tile.h" nogil:
     ctypedef struct TileDraft:
         pass
 
-    size_t tile_size(size_t runs, size_t cells)
-    Tile tile_at(const uint8_t *bytes)
-    bint is_sound(Tile tile, uint32_t rows, uint32_t columns)
-    uint32_t group_size(uint32_t size, uint32_t groups, uint32_t group)
     size_t measure_strip(const Cell *, const uint64_t *, uint32_t, uint32_t, TileDraft *)
     void fill_strip(const Cell *, const uint64_t *, uint32_t, uint32_t, TileDraft *, uint8_t *)
 

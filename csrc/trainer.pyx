@@ -9,6 +9,7 @@ from libc.errno cimport errno
 from libc.math cimport log
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy
 from posix.unistd cimport pread
 
 from bits cimport substream
@@ -84,6 +85,12 @@ INSTRUCTION_SETS = tuple([SETS[k].name.decode() for k in range(SET_COUNT)])
 BIAS_LANES = C_BIAS_LANES
 
 
+cdef check(int error):
+    if error:
+        cause = "they have changed" if error == CHANGED else os.strerror(error)
+        raise OSError(f"reading the counts again failed: {cause}")
+
+
 cpdef uint32_t stride(uint32_t size):
     """Return the floats in a row's values."""
     return (size + C_BIAS_LANES + ROW_ALIGNMENT - 1) // ROW_ALIGNMENT * ROW_ALIGNMENT
@@ -113,6 +120,10 @@ cdef class Kernel:
     def streams(self):
         return self.code.streams(&self.rule)
 
+    def __bytes__(self):
+        """Return the rule as C lays it out."""
+        return (<char *>&self.rule)[: sizeof(Rule)]
+
 
 @cython.final
 cdef class Tiles:
@@ -123,10 +134,10 @@ cdef class Tiles:
     cdef public int descriptor
     cdef int64_t[:, ::1] bounds
     cdef uint64_t[::1] addresses
-    cdef list held
+    cdef dict held
 
     def __init__(self, uint32_t groups, bint symmetric):
-        self.groups, self.symmetric, self.descriptor, self.held = groups, symmetric, -1, []
+        self.groups, self.symmetric, self.descriptor, self.held = groups, symmetric, -1, {}
         self.bounds = allocate(8 * groups * (groups + 1)).cast("q", (groups, groups + 1))
         self.addresses = allocate(8 * groups).cast("Q")
 
@@ -134,7 +145,7 @@ cdef class Tiles:
         """Take a checked strip's bounds, and its `data` or else its `offset` in the file."""
         cdef uint32_t k
         if data is not None:
-            self.held.append(data)
+            self.held[group] = memoryview(data.base)
             self.addresses[group], offset = <size_t>&data[0], 0
         for k in range(self.groups + 1):
             self.bounds[group, k] = offset + bounds[k]
@@ -161,6 +172,24 @@ cdef class Tiles:
             return CHANGED
         tile[0] = tile_at(grown)
         return 0 if is_sound(tile[0], rows, columns) else CHANGED
+
+    def read(self, uint32_t row, uint32_t first, uint32_t stop, uint32_t rows, uint32_t columns):
+        """Return the bytes of a strip's tiles from column `first` to `stop`."""
+        cdef int64_t start = self.bounds[row, first], end = self.bounds[row, stop]
+        if self.addresses[row]:
+            return self.held[row][start:end]
+        data = allocate(end - start)
+        cdef uint8_t[::1] out = data
+        cdef uint8_t *buffer = NULL
+        cdef Tile tile
+        cdef int error = 0
+        with nogil:
+            while first < stop and not (error := self.fetch(row, first, rows, columns, &buffer, &tile)):
+                memcpy(&out[self.bounds[row, first] - start], buffer, tile_size(tile.run_count, tile.cell_count))
+                first += 1
+            free(buffer)
+        check(error)
+        return data
 
 
 @cython.final
@@ -317,9 +346,7 @@ cdef class Sweep:
             pthread_mutex_unlock(&self.lock)
             free(buffers[0])
             free(buffers[1])
-        if error:
-            cause = "they have changed" if error == CHANGED else os.strerror(error)
-            raise OSError(f"reading the counts again failed: {cause}")
+        check(error)
         return None if word < 0 and not done else done
 
     def cancel(self):

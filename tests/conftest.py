@@ -8,6 +8,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from glovetools.cli import main
+from glovetools.runtime.errors import ResourceError
+from glovetools.runtime.job import Job
 
 settings.register_profile(
     "seeded",
@@ -37,6 +39,15 @@ def english(tmp_path_factory):
     path = tmp_path_factory.mktemp("english") / "corpus.txt"
     path.write_text("".join(" ".join(re.findall(r"[a-z0-9]+", line)) + "\n" for line in lines))
     return path
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    """A job on this machine's GPU."""
+    try:
+        return Job.create(2, device="cuda")
+    except ResourceError as error:
+        pytest.skip(f"no GPU: {error}")
 
 
 @pytest.fixture

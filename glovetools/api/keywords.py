@@ -57,6 +57,7 @@ class TrainKeywords(ShuffleKeywords, total=False):
     anchor: float
     checkpoint: StrPath | None
     checkpoint_interval: float | None
+    device: Literal["cpu", "cuda"]
 
 
 class RunKeywords(VocabKeywords, CooccurKeywords, TrainKeywords, total=False):

@@ -58,7 +58,7 @@ def _start(keywords: Mapping[str, Any], allowed: Any) -> Iterator[tuple[Job, dic
     threads, memory = rest.pop("threads", None), rest.pop("memory", None)
     memory = parse_size(memory) if isinstance(memory, str) else memory
     progress = _Printed() if rest.pop("verbose", False) else None
-    job = Job.create(threads, memory, rest.pop("temp_dir", None), progress)
+    job = Job.create(threads, memory, rest.pop("temp_dir", None), progress, rest.pop("device", "cpu"))
     with on_cluster(job, rest.pop("cluster", None), threads) as job:
         yield job, rest
 

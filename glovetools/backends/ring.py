@@ -48,11 +48,6 @@ class _Cells(Meter):
         self.done += amount
 
 
-def _tables(rows: Rows) -> list[np.ndarray]:
-    """Return what the kernel reads of each group but never changes."""
-    return [rows.mass, rows.share, rows.draws]
-
-
 class _Worker:
     def load(
         self,
@@ -183,7 +178,7 @@ class Ring:
         fetch(worker.__ray_ready__.remote() for worker in self._workers)
         self._job.finished("workers", start, f"{count} ready to train", workers=count)
         job, shapes = cluster.job(cluster.threads), [rows.array.shape[1:] for rows in self._rows]
-        stored, tables = ray.put(self._stored), ray.put([_tables(rows) for rows in self._rows])
+        stored, tables = ray.put(self._stored), ray.put([rows.tables for rows in self._rows])
         fetch(
             worker.load.remote(job, instruction_set(), stored, range(groups)[block], shapes, tables)
             for worker, block in zip(self._workers, self._blocks(), strict=True)

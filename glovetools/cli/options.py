@@ -13,7 +13,7 @@ import click
 from glovetools.cli.progress import choose_progress
 from glovetools.runtime.errors import OptionError
 from glovetools.runtime.inputs import STANDARD, StrPath
-from glovetools.runtime.job import Job
+from glovetools.runtime.job import DEVICES, Job
 from glovetools.runtime.outputs import check_outputs, open_output
 from glovetools.runtime.resources import parse_size, peak_memory
 
@@ -71,11 +71,20 @@ _cluster_option = click.option(
     metavar="ADDRESS",
     help="Work on a Ray cluster: its head's HOST:PORT, or local:N for N nodes on this machine.",
 )
+_DEVICE_COMMANDS = {"glovetools.cli.train", "glovetools.cli.run"}
+_device_option = click.option(
+    "--device",
+    type=click.Choice(DEVICES),
+    default="cpu",
+    show_default=True,
+    help="Where to train. cuda is an NVIDIA GPU.",
+)
 
 
 def job_options(command: Command) -> Command:
-    """Add the options that change no result, and pass them on as `job`."""
+    """Add the options that say what a job may use, and pass them on as `job`."""
 
+    @(_device_option if command.__module__ in _DEVICE_COMMANDS else stack())
     @click.option("--threads", type=int, help="Threads to use.  [default: every core allowed]")
     @click.option(
         "--memory",
@@ -95,11 +104,12 @@ def job_options(command: Command) -> Command:
         quiet: bool,
         report: str | None,
         cluster: str | None = None,
+        device: str = "cpu",
         **options: Any,
     ) -> None:
         start = time.monotonic()
         budget = None if memory is None else parse_size(memory)
-        job = Job.create(threads, budget, temp_dir, choose_progress(quiet))
+        job = Job.create(threads, budget, temp_dir, choose_progress(quiet), device)
         with contextlib.ExitStack() as held:
             if cluster is not None:
                 from glovetools.runtime.connection import on_cluster

@@ -53,5 +53,4 @@ train_options = stack(
         metavar="SECONDS",
         help="Save at the first end of an epoch after this long.  [default: 300, or more for a slow disk]",
     ),
-    click.option("--device", type=click.Choice(["cpu"]), expose_value=False, help="Where to train."),
 )

@@ -85,5 +85,10 @@ class Rows:
         tallies = np.array([np.bincount(draws, minlength=rows) for draws in self.draws])
         self.share = (tallies / len(points) * (totals[:, -1:] > 0)).astype(np.float32)
 
+    @property
+    def tables(self) -> list[np.ndarray]:
+        """What a kernel reads of each group but never changes."""
+        return [self.mass, self.share, self.draws]
+
     def native(self) -> Side:
-        return Side(0, self.array, self.mass, self.share, self.draws)
+        return Side(0, self.array, *self.tables)

@@ -38,6 +38,8 @@ def on_cluster(job: Job, address: str | None, threads: int | None = None) -> Ite
     if address is None:
         yield job
         return
+    if job.card:
+        raise OptionError("--device cuda trains on this machine, so it cannot go with --cluster")
     host, number = _parse(address)
     if importlib.util.find_spec("ray") is None:
         if sys.version_info >= (3, 15):

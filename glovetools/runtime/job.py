@@ -1,4 +1,4 @@
-"""What a job may use and whom it tells. Nothing here changes a result."""
+"""What a job may use and whom it tells. Nothing here changes a result, save for the kind of processor."""
 
 import os
 import time
@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from glovetools.runtime.errors import OptionError, ResourceError, check_range
+from glovetools.runtime.errors import OptionError, ResourceError, check_choice, check_range
 from glovetools.runtime.progress import Progress
 from glovetools.runtime.resources import format_size, usable_cores, usable_memory
 
 if TYPE_CHECKING:
     from glovetools.runtime.cluster import Cluster
 
+DEVICES = ("cpu", "cuda")
 MAX_THREADS = 1024
 MIN_MEMORY = 1 << 20
 _DEFAULT_MEMORY = 4 << 30
@@ -31,6 +32,7 @@ class Job:
     progress: Progress
     report: dict[str, Any] = field(default_factory=dict)
     cluster: Cluster | None = None  # Set by `connection.on_cluster`.
+    card: str | None = None  # The name of the GPU to train on.
 
     @classmethod
     def create(
@@ -39,6 +41,7 @@ class Job:
         memory: int | None = None,
         temp_dir: str | os.PathLike[str] | None = None,
         progress: Progress | None = None,
+        device: str = "cpu",
     ) -> Self:
         """Fill in defaults from the limits of this process."""
         if threads is not None:
@@ -47,6 +50,12 @@ class Job:
             raise OptionError(f"--memory must be at least {format_size(MIN_MEMORY)}")
         if temp_dir is not None and not (Path(temp_dir).is_dir() and os.access(temp_dir, os.W_OK)):
             raise ResourceError(f"{temp_dir}: --temp-dir is not a folder that can be written to")
+        check_choice("device", device, DEVICES)
+        card = None
+        if device == "cuda":
+            from glovetools.runtime.cuda import card_name
+
+            card = card_name()
         usable = usable_memory()
         return cls(
             threads=threads or usable_cores(),
@@ -55,6 +64,7 @@ class Job:
             ceiling=min(memory or usable, usable),
             temp_dir=None if temp_dir is None else Path(temp_dir),
             progress=progress or Progress(),
+            card=card,
         )
 
     def finished(self, stage: str, start: float, summary: str, **figures: Any) -> None:

@@ -27,7 +27,7 @@ class LoadedCounts:
         self.least, self.greatest = math.inf, 0.0  # Of the values.
         self.spool = Spool(0, job.temp_dir)
         self.path: str | None = None  # Of the shared file.
-        self.bounds = np.zeros((layout.groups, layout.groups + 1), np.int64)  # Of the tiles on disk.
+        self.bounds = np.zeros((layout.groups, layout.groups + 1), np.int64)  # Of the tiles, as placed.
         descriptor = counts.descriptor
         if job.cluster:
             budget = 0
@@ -48,6 +48,7 @@ class LoadedCounts:
                 hashed.update(strip.data)
             if (budget := budget - len(strip.data)) >= 0:
                 self.tiles.place(strip.group, strip.bounds, strip.data, 0)
+                self.bounds[strip.group] = strip.bounds
                 continue
             if descriptor is not None:
                 offset = counts.offsets[strip.group]

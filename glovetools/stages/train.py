@@ -26,6 +26,7 @@ from glovetools.stages.options import take_given
 from glovetools.stages.shuffle import shuffle_counts
 
 if TYPE_CHECKING:
+    from glovetools.backends.gpu import Card
     from glovetools.backends.ring import Ring
 
 _JUMP = 1000  # A cost this many times its lowest has diverged.
@@ -45,6 +46,10 @@ def require_memory(layout: Layout, options: TrainOptions, job: Job, records: int
     """Refuse a model that cannot fit, and return its bytes."""
     need = training_bytes(layout, options.vector_size, options.shares(records))
     job.require(need, f"a model of {layout.rows:,} words and {options.vector_size} dimensions")
+    if job.card:
+        from glovetools.backends.gpu import require_room
+
+        require_room(layout, options.vector_size, options.shares(records))
     return need
 
 
@@ -67,19 +72,28 @@ class Trainer:
         self.settings = {**counts.settings, "train": options.settings()}
         self.costs: list[float] = []
         self.start: Start | None = None
-        self._ring = self._make_ring(self.loaded.path) if self.loaded.path else None
+        self._away = self._make_back_end()
 
-    def _make_ring(self, path: str) -> Ring:
-        from glovetools.backends.ring import Ring, StoredTiles
+    def _make_back_end(self) -> Card | Ring | None:
+        """Return whatever keeps the rows away from this process's memory while it trains them."""
+        layout, loaded = self.counts.layout, self.loaded
+        if self.job.card:
+            from glovetools.backends.gpu import Card
 
-        file = SharedFile.of(path, self.loaded.tiles.descriptor)
-        return Ring(StoredTiles(file, self.counts.layout.symmetric, self.loaded.bounds), self._rows, self.job)
+            rule = self.options.rule(loaded.records)
+            return Card(layout, loaded.tiles, loaded.bounds, self._rows, rule, loaded.records, self.job)
+        if loaded.path:
+            from glovetools.backends.ring import Ring, StoredTiles
+
+            file = SharedFile.of(loaded.path, loaded.tiles.descriptor)
+            return Ring(StoredTiles(file, layout.symmetric, loaded.bounds), self._rows, self.job)
+        return None
 
     @property
     def rows(self) -> list[Rows]:
         """The words' rows and the contexts', to read or to change between epochs."""
-        if self._ring:
-            self._ring.bring_home()
+        if self._away:
+            self._away.bring_home()
         return self._rows
 
     def start_from(self, start: Start) -> None:
@@ -103,8 +117,8 @@ class Trainer:
             while len(self.costs) < options.iter and not self._converged():
                 rule = options.rule(loaded.records, len(self.costs))
                 epoch = plan_epoch(loaded.tiles.groups, options.seed, len(self.costs))
-                if self._ring:
-                    costs = self._ring.run(rule, epoch, meter)
+                if self._away:
+                    costs = self._away.run(rule, epoch, meter)
                 else:
                     words, contexts = (rows.native() for rows in self.rows)
                     costs = run_tiles(rule, loaded.tiles, words, contexts, epoch, self.job.threads, meter)
@@ -142,9 +156,9 @@ class Trainer:
         """Copy out the values, or their accumulators. The `last` copy frees each side behind it."""
         self.check_finite()
         rows = self.rows if last else list(self.rows)
-        if last and self._ring:
-            self._ring.close()
-            self._ring = None
+        if last and self._away:
+            self._away.close()
+            self._away = None
         (word, word_bias), (context, context_bias) = rows.pop(0).take(part), rows.pop().take(part)
         vocabulary, square = self.counts.vocabulary, self.counts.contexts_are_words
         return Model(
@@ -183,7 +197,7 @@ def train_model(
         records=loaded.records,
         words=len(counts.vocabulary),
         costs=costs,
-        instruction_set=instruction_set(),
+        **{"card": job.card} if job.card else {"instruction_set": instruction_set()},
         temporary_bytes=loaded.spool.spilled,
     )
     return model

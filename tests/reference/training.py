@@ -1,5 +1,7 @@
 """Training one record at a time in float64, straight from the formulas."""
 
+from collections import deque
+
 import numpy as np
 
 from glovetools.backends.schedule import plan_epoch
@@ -43,18 +45,39 @@ def tile_records(strip, groups, column_group):
     return list(zip(words.tolist(), contexts.tolist(), values.tolist(), strict=True))
 
 
-def tasks(strips, layout, seed, epoch, streams):
+def cpu_steps(tiles, streams):
+    """Cut each tile into streams, and take a record from each at every step."""
+    for tile in tiles:
+        length = -(-len(tile) // streams)
+        yield from ([record for record in tile[step::length] if record] for step in range(length))
+
+
+def gpu_steps(tiles):
+    """Cut the task into 32 streams. One waits while a stream ahead of it offers the same word or context."""
+    cells = [record for tile in tiles for record in tile]
+    streams = deque(
+        deque(filter(None, cells[len(cells) * k // 32 : len(cells) * (k + 1) // 32])) for k in range(32)
+    )
+    while any(streams):
+        words, contexts = set(), set()
+        for stream in filter(None, streams):
+            word, context, _ = stream[0]
+            if word not in words and context not in contexts:
+                yield [stream.popleft()]
+            words.add(word)
+            contexts.add(context)
+        streams.rotate(-1)
+
+
+def tasks(strips, layout, seed, epoch, steps):
     """Yield an epoch's tasks on one thread: two groups, whether it is their first, and its steps."""
     for number, mask in enumerate(plan_epoch(layout.groups, seed, epoch).masks):
         for a in range(layout.groups):
-            tiles, steps = [tile_records(strips[a], layout.groups, a ^ mask)], []
+            tiles = [tile_records(strips[a], layout.groups, a ^ mask)]
             if layout.symmetric:
                 mirrored = tile_records(strips[a ^ mask], layout.groups, a)
                 tiles.append([(j, i, x) if i != j else None for i, j, x in mirrored])
-            for tile in tiles:
-                length = -(-len(tile) // streams)
-                steps += [[record for record in tile[step::length] if record] for step in range(length)]
-            yield (a, a ^ mask), number == 0, steps
+            yield (a, a ^ mask), number == 0, steps(tiles)
 
 
 class Reference:

@@ -1,6 +1,7 @@
-"""The kernel's arithmetic, on each instruction set of this machine."""
+"""The contract of a kernel, on each instruction set of this machine and on its GPU."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from reference import training as naive
 
 from glovetools._native.trainer import INSTRUCTION_SETS, Kernel
 from glovetools.backends.schedule import plan_epoch
+from glovetools.backends.threads import instruction_set
 from glovetools.formats.container import Reader
 from glovetools.formats.counts import read_counts, write_counts
 from glovetools.formats.records import DTYPE
@@ -19,7 +21,7 @@ from glovetools.models.objectives import ACCUMULATOR_KINDS, OBJECTIVES, WEIGHTIN
 from glovetools.models.rows import ACCUMULATORS
 from glovetools.runtime.errors import DataError
 from glovetools.runtime.inputs import open_input
-from glovetools.runtime.job import Job
+from glovetools.runtime.job import DEVICES, Job
 from glovetools.stages.shuffle import shuffle_counts
 from glovetools.stages.tiling import counts_from_records
 from glovetools.stages.train import Trainer, train_model
@@ -27,10 +29,12 @@ from glovetools.stages.train import Trainer, train_model
 JOB = Job.create(2)
 
 
-@pytest.fixture(params=INSTRUCTION_SETS)
-def isa(request, monkeypatch):
+@pytest.fixture(params=[*INSTRUCTION_SETS, "cuda"])
+def job(request, monkeypatch):
+    if request.param == "cuda":
+        return request.getfixturevalue("gpu")
     monkeypatch.setenv("GLOVE_ISA", request.param)
-    return request.param
+    return JOB
 
 
 @pytest.fixture
@@ -57,15 +61,19 @@ def scores(model):
     return model.word @ model.context.T + model.word_bias[:, None] + model.context_bias
 
 
-def check_against_reference(isa, matrix, options, tolerance):
+def check_against_reference(job, matrix, options, tolerance):
     counts = shuffle_counts(to_counts(matrix), 1, JOB)
     strips = list(counts.strips)
-    trainer = Trainer(replace(counts, strips=iter(strips)), options, JOB)
+    trainer = Trainer(replace(counts, strips=iter(strips)), options, job)
     rule = options.rule(trainer.loaded.records)
     reference = naive.Reference(trainer.model(), matrix, options, counts.layout.groups, rule["shared"])
-    streams = Kernel(isa, **rule).streams
+    steps = (
+        naive.gpu_steps
+        if job.card
+        else partial(naive.cpu_steps, streams=Kernel(instruction_set(), **rule).streams)
+    )
     for epoch in trainer.epochs():
-        order = naive.tasks(strips, counts.layout, options.seed, epoch - 1, streams)
+        order = naive.tasks(strips, counts.layout, options.seed, epoch - 1, steps)
         cost = sum(reference.train(*task, epoch - 1) for task in order)
         assert trainer.costs[-1] == pytest.approx(cost / np.count_nonzero(matrix), rel=tolerance, abs=1e-6)
     for model, (words, contexts) in [
@@ -92,9 +100,9 @@ def check_against_reference(isa, matrix, options, tolerance):
         }
     ),
 )
-def test_small_counts_follow_the_rule_exactly(isa, words, symmetric, chosen):
+def test_small_counts_follow_the_rule_exactly(job, words, symmetric, chosen):
     options = TrainOptions.create(iter=2, eta=0.05, unobserved=0, **chosen)
-    check_against_reference(isa, random_matrix(words, 0.2, symmetric), options, 3e-5)
+    check_against_reference(job, random_matrix(words, 0.2, symmetric), options, 3e-5)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +115,7 @@ def test_small_counts_follow_the_rule_exactly(isa, words, symmetric, chosen):
     ],
 )
 @pytest.mark.parametrize("accumulators", ACCUMULATOR_KINDS)
-def test_the_fast_path_follows_the_rule(isa, fast, objective, size, symmetric, grad_clip, accumulators):
+def test_the_fast_path_follows_the_rule(job, fast, objective, size, symmetric, grad_clip, accumulators):
     options = TrainOptions.create(
         objective=objective,
         vector_size=size,
@@ -116,25 +124,25 @@ def test_the_fast_path_follows_the_rule(isa, fast, objective, size, symmetric, g
         grad_clip=grad_clip,
         accumulators=accumulators,
     )
-    check_against_reference(isa, random_matrix(100, 0.35, symmetric), options, 3e-3)
+    check_against_reference(job, random_matrix(100, 0.35, symmetric), options, 3e-3)
 
 
-@pytest.mark.parametrize("size", [1, 3, 18, 26, 46, 62, 63, 90, 126, 140])
-def test_the_fast_path_at_each_length_of_row(isa, fast, size):
-    check_against_reference(isa, random_matrix(40, 0.3, True), TrainOptions(vector_size=size, iter=1), 3e-3)
+@pytest.mark.parametrize("size", [1, 3, 18, 26, 46, 62, 63, 90, 126, 140, 700])
+def test_the_fast_path_at_each_length_of_row(job, fast, size):
+    check_against_reference(job, random_matrix(40, 0.3, True), TrainOptions(vector_size=size, iter=1), 3e-3)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 @pytest.mark.parametrize("count", [0.01, 3.0, 5000.0])
-def test_a_step_is_the_finite_difference_of_the_cost(isa, objective, weighting, count):
+def test_a_step_is_the_finite_difference_of_the_cost(job, objective, weighting, count):
     """Both the cost and the step are the kernel's own."""
     options = TrainOptions.create(
         objective=objective, weighting=weighting, vector_size=1, iter=1, unobserved=0, shrink=0
     )
 
     def step(word):
-        trainer = Trainer(to_counts(np.array([[count, 0], [0, 1.0]])), options, JOB)
+        trainer = Trainer(to_counts(np.array([[count, 0], [0, 1.0]])), options, job)
         trainer.rows[0].put(np.float32([[word], [0]]), None)
         trainer.rows[1].put(np.float32([[1.5], [0]]), None)
         list(trainer.epochs())
@@ -145,13 +153,13 @@ def test_a_step_is_the_finite_difference_of_the_cost(isa, objective, weighting, 
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_unobserved_pairs_take_the_step_that_their_weight_says(isa, objective):
+def test_unobserved_pairs_take_the_step_that_their_weight_says(job, objective):
     """With a tiny rate, a word's change is the sum of its gradients, and draws average out."""
     matrix = np.array([[4.0, 0], [0, 4]])
     options = TrainOptions.create(
         objective=objective, vector_size=2, iter=100, eta=1e-5, decay=0, shrink=0, unobserved=100
     )
-    trainer = Trainer(to_counts(matrix), options, JOB)
+    trainer = Trainer(to_counts(matrix), options, job)
     change = 0
     for _ in range(options.iter):  # Put everything back, so that each epoch starts from a score of 0.5.
         trainer.rows[0].put(np.float32([[0, 0], [0, 0]]), np.zeros(2))
@@ -171,25 +179,27 @@ def test_unobserved_pairs_take_the_step_that_their_weight_says(isa, objective):
 @pytest.mark.parametrize(
     ("seed", "most", "exact"), [(1, 50, True), (2, 8, True), (3, 500, True), (1, 50, False)]
 )
-def test_the_optimum_is_shifted_pmi(objective, seed, most, exact, request):
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_optimum_is_shifted_pmi(device, objective, seed, most, exact, request):
     if not exact:
         request.getfixturevalue("fast")
+    job = request.getfixturevalue("gpu") if device == "cuda" else JOB
     matrix = np.random.default_rng(seed).integers(1, most, (12, 12)).astype(float)
     options = TrainOptions.create(
         objective=objective, negative=2, smoothing=1, vector_size=16, iter=5000, eta=0.2
     )
-    model = train_model(to_counts(matrix), options, JOB)
+    model = train_model(to_counts(matrix), options, job)
     pmi = np.log(matrix * matrix.sum() / np.outer(matrix.sum(axis=1), matrix.sum(axis=0)))
     found = model.word @ model.context.T if objective == "pmi" else scores(model)
     np.testing.assert_allclose(found, pmi - np.log(2), atol=0.05)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_unobserved_pairs_lower_the_scores_of_empty_cells(isa, fast, objective):
+def test_unobserved_pairs_lower_the_scores_of_empty_cells(job, fast, objective):
     matrix = random_matrix(80, 0.1, True)
     models = [
         train_model(
-            to_counts(matrix), TrainOptions.create(objective=objective, unobserved=rate, iter=30), JOB
+            to_counts(matrix), TrainOptions.create(objective=objective, unobserved=rate, iter=30), job
         )
         for rate in (0, 3)
     ]
@@ -198,14 +208,14 @@ def test_unobserved_pairs_lower_the_scores_of_empty_cells(isa, fast, objective):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_threads_and_memory_change_no_byte(isa, fast, objective):
+def test_threads_and_memory_change_no_byte(job, fast, objective):
     matrix, options = (
         random_matrix(600, 0.05, True),
         TrainOptions.create(objective=objective, unobserved=1, iter=2),
     )
     first, *rest = (
-        train_model(to_counts(matrix), options, job)
-        for job in (Job.create(1), Job.create(3), replace(Job.create(16), memory=0))
+        train_model(to_counts(matrix), options, replace(job, **limits))
+        for limits in ({"threads": 1}, {"threads": 3}, {"threads": 16, "memory": 0})
     )
     for model in rest:
         assert model.costs == first.costs
@@ -215,11 +225,11 @@ def test_threads_and_memory_change_no_byte(isa, fast, objective):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_counts_that_are_all_tiny_still_train(objective):
+def test_counts_that_are_all_tiny_still_train(job, objective):
     clusters = np.arange(100) % 10
     same = clusters[:, None] == clusters
     matrix = np.where(same, 0.03, 0.001 * (np.random.default_rng(0).random(same.shape) < 0.3))
-    model = train_model(to_counts(matrix), TrainOptions.create(objective=objective, iter=30), JOB)
+    model = train_model(to_counts(matrix), TrainOptions.create(objective=objective, iter=30), job)
     assert model.settings["train"]["x_max"] == pytest.approx(0.03)
     vectors = model.word + model.context
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -228,12 +238,12 @@ def test_counts_that_are_all_tiny_still_train(objective):
 
 
 @pytest.mark.parametrize("kept", [0.5, 0.999])
-def test_counts_that_are_written_over_during_training_are_refused(tmp_path, kept):
+def test_counts_that_are_written_over_during_training_are_refused(job, tmp_path, kept):
     path = tmp_path / "counts.bin"
     with path.open("wb") as file:
         write_counts(file, shuffle_counts(to_counts(random_matrix(300, 0.2, False)), 1, JOB))
     with open_input(path) as source:
-        trainer = Trainer(read_counts(Reader(source, "counts")), TrainOptions(), replace(JOB, memory=0))
+        trainer = Trainer(read_counts(Reader(source, "counts")), TrainOptions(), replace(job, memory=0))
         next(epochs := trainer.epochs())
         data = path.read_bytes()
         path.write_bytes(data[: int(kept * len(data))].ljust(len(data), b"\x7f"))
@@ -241,23 +251,23 @@ def test_counts_that_are_written_over_during_training_are_refused(tmp_path, kept
             next(epochs)
 
 
-def test_long_runs_stay_stable_at_a_rate_that_one_record_at_a_time_bears(isa, monkeypatch):
+def test_long_runs_stay_stable_at_a_rate_that_one_record_at_a_time_bears(job, monkeypatch):
     rank = np.arange(1, 401)
     matrix = np.random.default_rng(0).poisson(3e5 / np.outer(rank, rank)).astype(float)
     options, costs = TrainOptions(eta=0.1, iter=4), []
     for threshold in (0, matrix.size):
         monkeypatch.setattr(objectives, "EXACT_RECORDS", threshold)
-        costs.append(train_model(to_counts(matrix), options, JOB).costs[-1])
+        costs.append(train_model(to_counts(matrix), options, job).costs[-1])
     assert costs[0] == pytest.approx(costs[1], rel=0.05)
 
 
 @pytest.mark.parametrize("objective", ["glove", "pmi"])
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
-def test_the_counts_of_a_huge_corpus_do_not_diverge(objective, weighting):
+def test_the_counts_of_a_huge_corpus_do_not_diverge(job, objective, weighting):
     rank = np.arange(1, 401)
     matrix = np.random.default_rng(0).poisson(1e10 / np.outer(rank, rank)).astype(float)
     options = TrainOptions.create(objective=objective, weighting=weighting, iter=4)
-    assert train_model(to_counts(matrix), options, JOB).costs[-1] < 0.01
+    assert train_model(to_counts(matrix), options, job).costs[-1] < 0.01
 
 
 @given(bits=st.integers(0, 10), seed=st.integers(0, 2**64 - 1), epoch=st.integers(0, 1000))
