@@ -11,25 +11,18 @@
 #define PARTS ((USED + TEAM * LANES - 1) / (TEAM * LANES)) /* A thread's vectors of a row. */
 #define HOLDS (SHARED && PARTS <= 5)                       /* They stay in registers after the score. */
 #define REFILL 512                                         /* Entries. */
-#ifndef AHEAD
 #define AHEAD 48                                           /* Entries whose rows are fetched early. */
-#endif
-#ifndef PREFETCH
-#define PREFETCH 1
-#endif
 
 #define EACH_PART                                                                                             \
     _Pragma("unroll 5") for (uint32_t part = 0; part < PARTS; part++)                                         \
         if (const uint32_t at = (part * TEAM + threadIdx.x % TEAM) * LANES; at < USED)
 
+/* Bring a line into L1, by a copy that nothing reads. On an H100 that gains 24%, and `prefetch` 8%. */
 INLINE void fetch(const float *address) {
-#if PREFETCH == 1
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#elif PREFETCH == 2
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-#elif PREFETCH == 3
-    __shared__ float junk[THREADS];
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"((uint32_t)__cvta_generic_to_shared(junk + threadIdx.x)), "l"(address));
+#if __CUDA_ARCH__ >= 800
+    __shared__ float unread[THREADS];
+    const uint32_t target = __cvta_generic_to_shared(unread + threadIdx.x);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(address));
 #endif
 }
 
@@ -128,6 +121,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         }
         next += width, ready -= width, left -= width;
     }
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;"); /* No copy may outlive the block's shared memory. */
+#endif
     if (threadIdx.x % TEAM == 0) team_costs[team] = sum;
     __syncthreads();
     if (threadIdx.x < WARP) sum = total(team_costs[threadIdx.x], WARP);

@@ -17,13 +17,14 @@ from glovetools.runtime.errors import OptionError, ResourceError
 from glovetools.stages.train import Trainer
 
 
+@pytest.mark.parametrize("card", ["sm_75", "sm_90"])  # The oldest that CUDA 13 knows, and an H100.
 @pytest.mark.parametrize(("size", "shared"), [(1, False), (50, True), (300, True), (10_000, False)])
-def test_the_kernels_compile(size, shared):
+def test_the_kernels_compile(size, shared, card):
     nvrtc = pytest.importorskip("cupy.cuda", reason="needs the extra `cuda`, but no GPU").nvrtc
     source, options = cuda.compiler_input(back_end.SOURCE, **back_end.constants(size, shared))
     program = nvrtc.createProgram(source, "gpu.cu", (), ())
-    # CuPy adds such options itself, but asks the driver first. 75 is the oldest that CUDA 13 knows.
-    nvrtc.compileProgram(program, [*options, "--device-as-default-execution-space", "-arch=sm_75"])
+    # CuPy adds such options itself, but asks the driver first.
+    nvrtc.compileProgram(program, [*options, "--device-as-default-execution-space", f"-arch={card}"])
     binary = nvrtc.getCUBIN(program)
     assert b"plan" in binary and b"train" in binary
 
