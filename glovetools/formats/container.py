@@ -6,7 +6,7 @@ docs/formats.md gives the layout. It is written and read front to back, so it pa
 import json
 import mmap
 import struct
-from collections.abc import Buffer, Iterator
+from collections.abc import Buffer, Callable, Iterator
 from typing import Any, BinaryIO
 
 from xxhash import xxh3_64_intdigest as checksum
@@ -98,13 +98,19 @@ class Reader:
         return DataError(f"{self.source.name}: damaged: {why}; make it again")
 
     def _take(self, size: int) -> memoryview:
-        start, self._position = self._position, self._position + size
-        if self._position <= (self.source.size or 1 << 46):
+        self._position += size
+        return self._fetch(self._position - size, size)
+
+    def _fetch(self, start: int, size: int) -> memoryview:
+        """Read from anywhere in a file on disk, or from where a stream stands."""
+        source = self.source
+        if start + size <= (source.size or 1 << 46):
             if self._mapping is not None:
-                return self._mapping[start : self._position]
-            if self.source.readinto(view := allocate(size)) == size:
+                return self._mapping[start : start + size]
+            view = allocate(size)
+            if (source.read_at(view, start) if source.size else source.readinto(view)) == size:
                 return view
-        raise DataError(f"{self.source.name}: truncated: it has no end mark; its writer may have died")
+        raise DataError(f"{source.name}: truncated: it has no end mark; its writer may have died")
 
     def peek(self) -> str:
         """Return the next section's tag."""
@@ -119,16 +125,27 @@ class Reader:
 
     def read(self, tag: str, size: int | None = None) -> memoryview:
         """Read the next section, which must be `tag` and, if given, `size` bytes long."""
+        return self.read_later(tag, size)()
+
+    def read_later(self, tag: str, size: int | None = None) -> Callable[[], memoryview]:
+        """Pass the next section, and return a function with which any thread can read and check it."""
         self.peek()
         assert self._next
         (found, length, digest), self._next = self._next, None
         if found != tag or size not in (None, length):
             raise self.damaged(f"its section {found!r} is out of place or of the wrong size")
-        self.offset = self._position
-        payload = self._take(length)
-        if checksum(payload) != digest or any(self._take(-length % _ALIGNMENT)):
-            raise self.damaged(f"a checksum fails in the section at byte {self.offset}")
-        return payload
+        start = self.offset = self._position
+        streamed = None if self.source.size else self._fetch(start, length)
+        self._position += length
+        padding = self._take(-length % _ALIGNMENT)
+
+        def checked() -> memoryview:
+            payload = self._fetch(start, length) if streamed is None else streamed
+            if checksum(payload) != digest or any(padding):
+                raise self.damaged(f"a checksum fails in the section at byte {start}")
+            return payload
+
+        return checked
 
     def read_all(self, tag: str) -> Iterator[memoryview]:
         """Read sections for as long as they are `tag`."""
@@ -154,5 +171,5 @@ class Reader:
     def finish(self) -> None:
         """Read the end mark, and refuse anything behind it."""
         self.read("end", 0)
-        if self.source.peek(1) if self._mapping is None else self._position < len(self._mapping):
+        if self._position < self.source.size if self.source.size else self.source.peek(1):
             raise self.damaged("there is data behind its end mark")

@@ -1,7 +1,7 @@
 """A sparse matrix of counts as a stream of strips, and its native file."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO, Self
 
@@ -9,6 +9,7 @@ from glovetools._native.strips import Strip
 from glovetools.formats.container import Reader, Settings, Writer
 from glovetools.formats.vocabulary import MAX_WORDS, Vocabulary, read_sections, write_sections
 from glovetools.runtime.errors import DataError
+from glovetools.runtime.job import Job
 
 MAX_GROUP_SIZE = 65535
 _MAX_GROUPS = 1024
@@ -70,7 +71,7 @@ def write_counts(file: BinaryIO, counts: Counts) -> None:
     writer.finish()
 
 
-def read_counts(reader: Reader) -> Counts:
+def read_counts(reader: Reader, job: Job) -> Counts:
     """Read up to the strips. The last is handed out only once the end mark has been seen."""
     vocabulary = read_sections(reader)
     rows, columns, groups = len(vocabulary), reader.field("columns", int), reader.field("groups", int)
@@ -86,17 +87,22 @@ def read_counts(reader: Reader) -> Counts:
     layout = Layout(rows, columns, groups, symmetric)
     offsets: list[int] = []
 
-    def strips() -> Iterator[Strip]:
+    def sections() -> Iterator[tuple[int, Callable[[], memoryview]]]:
         for group in range(groups):
-            data = reader.read("strip")
+            read = reader.read_later("strip")
             offsets.append(reader.offset)
-            try:
-                strip = layout.strip(data, group)
-            except ValueError as error:
-                raise reader.damaged(str(error)) from None
             if group == groups - 1:
                 reader.finish()
-            yield strip
+            yield group, read
 
-    descriptor = reader.source.fileno() if reader.source.size else None
-    return Counts(vocabulary, layout, reader.settings, strips(), square, descriptor, offsets)
+    def strip(section: tuple[int, Callable[[], memoryview]]) -> Strip:
+        group, read = section
+        try:
+            return layout.strip(read(), group)
+        except ValueError as error:
+            raise reader.damaged(str(error)) from None
+
+    size = reader.source.size
+    strips = job.map(strip, sections(), job.width(size // groups, job.memory // 32) if size else 1)
+    descriptor = reader.source.fileno() if size else None
+    return Counts(vocabulary, layout, reader.settings, strips, square, descriptor, offsets)

@@ -6,7 +6,7 @@ import io
 import os
 import re
 import stat
-from collections.abc import Buffer
+from collections.abc import Buffer, Callable
 from typing import Any, BinaryIO, override
 
 from glovetools.runtime.errors import DataError, OptionError
@@ -67,14 +67,18 @@ class Source(io.RawIOBase):
         self.position += done
         return done
 
+    def read_at(self, view: memoryview, offset: int) -> int:
+        """Fill `view` from a file whose `size` is known. Any number of threads may do so at once."""
+        return self._fill(view, lambda rest, done: os.preadv(self.fileno(), [rest], offset + done))
+
     def text(self) -> io.TextIOWrapper:
         """View the rest as UTF-8 text. Bytes that are not UTF-8 become lone surrogates."""
         return io.TextIOWrapper(io.BufferedReader(self, 1 << 20), "utf-8-sig", "surrogateescape")
 
-    def _fill(self, view: memoryview) -> int:
-        done = 0
+    def _fill(self, view: memoryview, read: Callable[[memoryview, int], int] | None = None) -> int:
+        read, done = read or (lambda rest, _: self._stream.readinto(rest)), 0
         try:
-            while done < len(view) and (count := self._stream.readinto(view[done:])):
+            while done < len(view) and (count := read(view[done:], done)):
                 done += count
         except EOFError:
             raise DataError(f"{self.name}: truncated: the compressed data ends early") from None

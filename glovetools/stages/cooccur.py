@@ -94,7 +94,7 @@ class _Windows:
 
     def count_piece(self, vocabulary: Vocabulary, scan: Scan, job: Job) -> Generator[memoryview, None, int]:
         (sums := self.sums(job)).add(ids := _Ids(scan, vocabulary))
-        yield from sums.strips(final=False)
+        yield from sums.partial_strips()
         return ids.count
 
     def merge(self, seed: int | None, job: Job, group: int, final: bool, *partials: memoryview) -> memoryview:
@@ -131,11 +131,11 @@ def count_pairs(
             work = functools.partial(windows.count_piece, Vocabulary(vocabulary.text, vocabulary.counts))
             parts, ids.count = scan.scatter("cooccur", scan.cut(), work, layout.groups)
             summed, spool = job.cluster.reduce(functools.partial(windows.merge, seed), parts), Spool(0, None)
+            strips = map(layout.strip, summed, range(layout.groups), strict=True)
             settings |= {} if seed is None else {"shuffle": {"seed": seed}}
         else:
             (sums := windows.sums(job)).add(ids)
-            summed, spool = sums.strips(), sums.spool
-        strips = map(layout.strip, summed, range(layout.groups), strict=True)
+            strips, spool = sums.strips(), sums.spool
     scan.note_skipped("cooccur")
     if not (tokens := ids.count - scan.lines):
         raise DataError(f"{corpus.name}: the corpus is empty, or has no word of the vocabulary")

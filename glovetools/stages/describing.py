@@ -49,7 +49,7 @@ def describe(source: Source) -> dict[str, Any]:
         facts["corpus"] = content.origin.roots if content.origin else ["(a stream)"]
         facts["reading"] = {name: reader.head["text"].get(name) for name in ("encoding", "errors")}
     elif reader.kind == "counts":
-        counts = read_counts(reader)
+        counts = read_counts(reader, Job.create())
         facts |= _words(counts.vocabulary) | {
             "contexts": counts.layout.columns,
             "records": sum(strip.records for strip in counts.strips),

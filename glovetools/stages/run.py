@@ -70,7 +70,7 @@ def run_pipeline(
             counts = _count_pairs(words, recipe, job.share(0.5), recipe.train.seed)
         else:
             shuffled = _WorkFolder(folder, recipe, job).update(corpus)
-            counts = read_counts(Reader(stack.enter_context(open_input(shuffled)), "counts"))
+            counts = read_counts(Reader(stack.enter_context(open_input(shuffled)), "counts"), job)
         return train_model(counts, recipe.train, job, held, init)
 
 
@@ -113,7 +113,7 @@ class _WorkFolder:
             self._replace(1, lambda file: write_counts(file, _count_pairs(words, recipe, job)))
         if not self._keeps(shuffled_path, "shuffle", {**settings, "shuffle": {"seed": recipe.train.seed}}):
             with open_input(counts_path) as source:
-                counts = shuffle_counts(read_counts(Reader(source, "counts")), recipe.train.seed, job)
+                counts = shuffle_counts(read_counts(Reader(source, "counts"), job), recipe.train.seed, job)
                 self._replace(2, lambda file: write_counts(file, counts))
         return shuffled_path
 

@@ -77,7 +77,7 @@ def open_counts(source: Source, vocab: StrPath | None, job: Job) -> Counts:
     """Read native counts, or Stanford's records with their vocabulary."""
     vocabulary = None if vocab is None else read_vocabulary(vocab)
     if is_native(source) or not source.peek(1):
-        counts = read_counts(Reader(source, "counts"))
+        counts = read_counts(Reader(source, "counts"), job)
         if vocabulary is not None and vocabulary.text != counts.vocabulary.text:
             raise DataError(
                 f"{vocab}: is not the vocabulary that {source.name} was made with; leave out --vocab"

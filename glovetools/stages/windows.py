@@ -8,10 +8,11 @@ import itertools
 import math
 import threading
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from glovetools._native.buffers import allocate
 from glovetools._native.counting import Counter, Index, Segment
+from glovetools._native.strips import Strip
 from glovetools.formats.counts import Layout
 from glovetools.runtime.errors import DataError
 from glovetools.runtime.job import Job
@@ -52,14 +53,15 @@ class WindowSums:
         for ids, first, is_last in self._gather(blocks):
             self._segment, self._size = self._index(ids, first), len(ids)
             if not is_last or self._partials[0]:
-                for handles, partial in zip(self._partials, self._sum(final=False), strict=True):
+                for handles, partial in zip(self._partials, self.partial_strips(), strict=True):
                     handles.append(self.spool.put(partial))
-                self._segment = None
 
-    def strips(self, *, final: bool = True) -> Iterator[memoryview]:
-        """Yield each group's strip or, if this is only a piece of the corpus, its partial strip."""
-        yield from self._sum(final=final)
-        self._segment = None
+    def strips(self) -> Iterator[Strip]:
+        return self._sum(self._layout.strip, final=True)
+
+    def partial_strips(self) -> Iterator[memoryview]:
+        """Yield each group's sums of what is only a piece of the corpus."""
+        return self._sum(lambda data, _: data, final=False)
 
     def _gather(self, blocks: Iterable[memoryview]) -> Iterator[tuple[memoryview, int, bool]]:
         """Yield segments of ids between two breaks, with where the new ids begin, and which is last."""
@@ -91,7 +93,7 @@ class WindowSums:
         indexes = self._job.map(lambda bound: Index(ids, *bound, words, groups), bounds, pieces)
         return Segment(ids, first, list(indexes))
 
-    def _sum(self, *, final: bool) -> Iterator[memoryview]:
+    def _sum[R](self, wrap: Callable[[memoryview, int], R], *, final: bool) -> Iterator[R]:
         layout, job, segment = self._layout, self._job, self._segment
         if segment is not None:  # Nearly every pair of a small segment may be a cell of its own.
             need, budget = 2 * self._size * self._window // layout.groups * 2, job.memory - 8 * self._size
@@ -105,7 +107,8 @@ class WindowSums:
             partials = map(self.spool.get, self._partials[group])
             return self._merge(group, partials, budget // (4 * threads), final=final)
 
-        return job.map(sum_group, range(layout.groups), threads)
+        yield from job.map(lambda group: wrap(sum_group(group), group), range(layout.groups), threads)
+        self._segment = None
 
     def _merge(self, group: int, partials: Iterable[memoryview], room: int, *, final: bool) -> memoryview:
         """Sum partial strips, holding about `room` bytes of them at a time."""

@@ -83,7 +83,7 @@ def content(model):
 @contextlib.contextmanager
 def opened(path):
     with open_input(path) as source:
-        yield read_counts(Reader(source, "counts"))
+        yield read_counts(Reader(source, "counts"), HERE)
 
 
 def train(path, job, checkpoint=None, init=None, **options):

@@ -243,7 +243,7 @@ def test_counts_that_are_written_over_during_training_are_refused(job, tmp_path,
     with path.open("wb") as file:
         write_counts(file, shuffle_counts(to_counts(random_matrix(300, 0.2, False)), 1, JOB))
     with open_input(path) as source:
-        trainer = Trainer(read_counts(Reader(source, "counts")), TrainOptions(), replace(job, memory=0))
+        trainer = Trainer(read_counts(Reader(source, "counts"), JOB), TrainOptions(), replace(job, memory=0))
         next(epochs := trainer.epochs())
         data = path.read_bytes()
         path.write_bytes(data[: int(kept * len(data))].ljust(len(data), b"\x7f"))
