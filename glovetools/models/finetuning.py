@@ -38,7 +38,7 @@ class Start:
 
     def apply(self, words: Rows, contexts: Rows) -> None:
         """Move known words to their earlier vectors. New words keep their random start."""
-        earlier = self._earlier
+        earlier, tilt = self._earlier, self._options.tilt
         learned = OBJECTIVES[self._options.objective].bias_rate > 0
         same_biases = (
             learned and earlier.settings.get("train", {}).get("objective", "glove") == self._options.objective
@@ -49,10 +49,10 @@ class Start:
             known = self._sources[ids] >= 0
             sources = self._sources[ids][known]
             # A single vector is shared between the two sides, with the random start to tell them apart.
-            word[known] = (
-                earlier.word[sources] if self._has_contexts else earlier.word[sources] / 2 + word[known]
-            )
-            context[known] = self._vectors(sources) - word[known]
+            part = earlier.word[sources]
+            if not self._has_contexts:
+                part = part / (1 + tilt**-2) + word[known]
+            word[known], context[known] = part / tilt, (self._vectors(sources) - part) * tilt
             if same_biases and earlier.word_bias is not None and earlier.context_bias is not None:
                 word_bias[known], context_bias[known] = (
                     earlier.word_bias[sources],
@@ -64,7 +64,7 @@ class Start:
 
         The step is implicit, so no weight can overshoot.
         """
-        rate = self._options.anchor * eta
+        rate, tilt = self._options.anchor * eta, self._options.tilt
         parts = zip(
             words.views(),
             contexts.views(),
@@ -74,9 +74,9 @@ class Start:
         )
         for (ids, word, _), (_, context, _), (_, word_sums, _), (_, context_sums, _) in parts:
             known = self._sources[ids] >= 0
-            word_rate = rate / np.sqrt(word_sums[known], dtype=np.float64)
-            context_rate = rate / np.sqrt(context_sums[known], dtype=np.float64)
-            gap = word[known] + context[known] - self._vectors(self._sources[ids][known])
-            gap = gap / (1 + word_rate + context_rate)
+            word_rate = rate * tilt / np.sqrt(word_sums[known], dtype=np.float64)
+            context_rate = rate / tilt / np.sqrt(context_sums[known], dtype=np.float64)
+            gap = word[known] * tilt + context[known] / tilt - self._vectors(self._sources[ids][known])
+            gap = gap / (1 + word_rate * tilt + context_rate / tilt)
             word[known] -= word_rate * gap
             context[known] -= context_rate * gap

@@ -25,6 +25,9 @@ class Objective:
     bias_rate: float  # With 0, the biases stay at the log marginals.
     spread: float  # Parameters start within half of this, over the vector size, of zero.
     defaults: dict[str, Any]  # Where they differ from those of TrainOptions.
+    # A model has the trained words times this, and the contexts over it. No score changes, but their
+    # sum leans to the words, which hold more of the syntax. A power of two, so that nothing is rounded.
+    tilt: float = 1.0
 
 
 _SGNS_DEFAULTS = {
@@ -39,7 +42,7 @@ _SGNS_DEFAULTS = {
 OBJECTIVES = {
     "glove": Objective(Loss.SQUARED, 1.0, 1.0, {}),
     "pmi": Objective(Loss.SQUARED, 0.0, 1.0, {"eta": 0.1, "negative": 15.0, "unobserved": 1.5}),
-    "sgns": Objective(Loss.LOGISTIC, 0.15, 5.0, _SGNS_DEFAULTS),
+    "sgns": Objective(Loss.LOGISTIC, 0.15, 5.0, _SGNS_DEFAULTS, tilt=2.0),
 }
 
 
@@ -97,6 +100,10 @@ class TrainOptions:
     @property
     def needs_marginals(self) -> bool:
         return self.objective != "glove" or self.unobserved > 0
+
+    @property
+    def tilt(self) -> float:
+        return OBJECTIVES[self.objective].tilt
 
     def shares(self, records: int | None = None) -> bool:
         """Tell whether a vector has one accumulator. Until the records are counted, suppose many."""

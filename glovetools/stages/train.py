@@ -160,6 +160,9 @@ class Trainer:
             self._away.close()
             self._away = None
         (word, word_bias), (context, context_bias) = rows.pop(0).take(part), rows.pop().take(part)
+        if part == VALUES and (tilt := self.options.tilt) != 1:
+            word *= tilt
+            context /= tilt
         vocabulary, square = self.counts.vocabulary, self.counts.contexts_are_words
         return Model(
             vocabulary, word, context, word_bias, context_bias, square, self.settings, list(self.costs)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -22,30 +24,37 @@ def drift(earlier, later):
     return np.linalg.norm(later[shared] - earlier[shared], axis=1).mean()
 
 
+@pytest.mark.parametrize("objective", ["glove", "sgns"])
 @pytest.mark.parametrize("name", ["earlier.bin", "earlier.txt", "earlier.vec.gz"])
-def test_known_words_start_where_they_were_and_new_ones_start_fresh(tmp_path, halves, earlier, name):
+def test_known_words_start_where_they_were_and_new_ones_start_fresh(
+    tmp_path, halves, earlier, name, objective
+):
     earlier.save(tmp_path / name)
-    start = glovetools.run(halves[1], init=tmp_path / name, iter=0)
-    fresh = glovetools.run(halves[1], vector_size=20, iter=0)
+    start = glovetools.run(halves[1], objective=objective, init=tmp_path / name, iter=0)
+    fresh = glovetools.run(halves[1], objective=objective, vector_size=20, iter=0)
     new = [word for word in start if word not in earlier]
     assert new
     assert drift(earlier, start) < 1e-5
     np.testing.assert_array_equal(start[new], fresh[new])
 
 
-def test_a_heavier_anchor_holds_words_closer(halves, earlier):
-    drifts = [
-        drift(earlier, glovetools.run(halves[1], init=earlier, anchor=weight)) for weight in (0, 1, 10, 1e9)
-    ]
+@pytest.mark.parametrize("objective", ["glove", "sgns"])
+def test_a_heavier_anchor_holds_words_closer(halves, objective):
+    run = partial(glovetools.run, objective=objective, vector_size=20)
+    earlier = run(halves[0], iter=10)
+    drifts = [drift(earlier, run(halves[1], init=earlier, anchor=weight)) for weight in (0, 1, 10, 1e9)]
     assert drifts == sorted(drifts, reverse=True)
     assert drifts[-1] < 1e-4 < drifts[-2]
-    assert drifts[2] < drifts[0] / 2 < drift(earlier, glovetools.run(halves[1], vector_size=20, seed=2)) / 2
+    assert drifts[2] < drifts[0] / 2 < drift(earlier, run(halves[1], seed=2)) / 2
 
 
 def test_sgns_keeps_the_vectors_of_words_that_the_new_text_hardly_uses(halves):
     earlier = glovetools.run(halves[0], objective="sgns", vector_size=20)
     later = glovetools.run(halves[1], objective="sgns", init=earlier, eta=1e-9)
     assert drift(earlier, later) < 1e-4
+    shared = [word for word in later if word in earlier]
+    contexts = (glovetools.Vectors(vectors.model, "context")[shared] for vectors in (earlier, later))
+    np.testing.assert_allclose(*contexts, atol=1e-4)
 
 
 def test_anchored_training_resumes_to_the_same_bytes(tmp_path, halves, earlier):

@@ -81,11 +81,10 @@ def tasks(strips, layout, seed, epoch, steps):
 
 
 class Reference:
-    def __init__(self, model, matrix, options, groups, shared):
+    def __init__(self, values, matrix, options, groups, shared):
         self.options, self.expected = options, expected_counts(matrix, options)
         self.groups, self.shared = groups, shared
-        sides = [(model.word, model.word_bias), (model.context, model.context_bias)]
-        self.values = [np.column_stack(side).astype(float) for side in sides]  # Each bias is last.
+        self.values = [side.astype(float) for side in values]  # Of the words and the contexts, biases last.
         self.sums = [np.ones_like(side) for side in self.values]
 
     def train(self, groups, is_first, steps, epoch):

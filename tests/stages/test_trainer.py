@@ -18,7 +18,7 @@ from glovetools.formats.records import DTYPE
 from glovetools.formats.vocabulary import Vocabulary
 from glovetools.models import objectives
 from glovetools.models.objectives import ACCUMULATOR_KINDS, OBJECTIVES, WEIGHTINGS, TrainOptions
-from glovetools.models.rows import ACCUMULATORS
+from glovetools.models.rows import ACCUMULATORS, VALUES
 from glovetools.runtime.errors import DataError
 from glovetools.runtime.inputs import open_input
 from glovetools.runtime.job import DEVICES, Job
@@ -61,12 +61,16 @@ def scores(model):
     return model.word @ model.context.T + model.word_bias[:, None] + model.context_bias
 
 
+def state(trainer, part=VALUES):
+    return [np.column_stack(rows.take(part)) for rows in trainer.rows]
+
+
 def check_against_reference(job, matrix, options, tolerance):
     counts = shuffle_counts(to_counts(matrix), 1, JOB)
     strips = list(counts.strips)
     trainer = Trainer(replace(counts, strips=iter(strips)), options, job)
     rule = options.rule(trainer.loaded.records)
-    reference = naive.Reference(trainer.model(), matrix, options, counts.layout.groups, rule["shared"])
+    reference = naive.Reference(state(trainer), matrix, options, counts.layout.groups, rule["shared"])
     steps = (
         naive.gpu_steps
         if job.card
@@ -76,13 +80,17 @@ def check_against_reference(job, matrix, options, tolerance):
         order = naive.tasks(strips, counts.layout, options.seed, epoch - 1, steps)
         cost = sum(reference.train(*task, epoch - 1) for task in order)
         assert trainer.costs[-1] == pytest.approx(cost / np.count_nonzero(matrix), rel=tolerance, abs=1e-6)
-    for model, (words, contexts) in [
-        (trainer.model(), reference.values),
-        (trainer.model(ACCUMULATORS), reference.sums),
-    ]:
-        close = {"rtol": tolerance, "atol": tolerance}
-        np.testing.assert_allclose(np.column_stack([model.word, model.word_bias]), words, **close)
-        np.testing.assert_allclose(np.column_stack([model.context, model.context_bias]), contexts, **close)
+    for part, expected in [(VALUES, reference.values), (ACCUMULATORS, reference.sums)]:
+        np.testing.assert_allclose(state(trainer, part), expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize(("objective", "tilt"), [("glove", 1), ("pmi", 1), ("sgns", 2)])
+def test_a_model_is_the_trained_rows_tilted_to_the_words(objective, tilt):
+    trainer = Trainer(to_counts(random_matrix(30, 0.3, True)), TrainOptions.create(objective=objective), JOB)
+    list(trainer.epochs())
+    model, (words, contexts) = trainer.model(), state(trainer)
+    np.testing.assert_array_equal(np.column_stack([model.word / tilt, model.word_bias]), words)
+    np.testing.assert_array_equal(np.column_stack([model.context * tilt, model.context_bias]), contexts)
 
 
 @settings(max_examples=20)
@@ -146,7 +154,7 @@ def test_a_step_is_the_finite_difference_of_the_cost(job, objective, weighting, 
         trainer.rows[0].put(np.float32([[word], [0]]), None)
         trainer.rows[1].put(np.float32([[1.5], [0]]), None)
         list(trainer.epochs())
-        return 2 * trainer.costs[0], (word - trainer.model().word[0, 0]) / options.eta
+        return 2 * trainer.costs[0], (word - state(trainer)[0][0, 0]) / options.eta
 
     slope = (step(0.72)[0] - step(0.68)[0]) / 0.04
     assert step(0.7)[1] == pytest.approx(slope, rel=2e-3, abs=1e-4)
@@ -167,7 +175,7 @@ def test_unobserved_pairs_take_the_step_that_their_weight_says(job, objective):
         for rows in trainer.rows:
             rows.put(None, np.full(2, 1e12), ACCUMULATORS)
         next(trainer.epochs())
-        change += trainer.model().word[0, 1] / options.iter
+        change += state(trainer)[0][0, 1] / options.iter
     expected = naive.expected_counts(matrix, options)[0, 1]
     # A symmetric tile is read twice, so there are 400 draws on 4 cells.
     weight = naive.weigh(options, expected) if objective == "sgns" else 0.1 * 100
