@@ -6,6 +6,7 @@ import pytest
 import glovetools
 from glovetools.formats.model import Model
 from glovetools.formats.vocabulary import Vocabulary
+from glovetools.vectors.space import unit
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +20,9 @@ def earlier(halves):
     return glovetools.run(halves[0], vector_size=20, iter=10)
 
 
-def drift(earlier, later):
+def drift(earlier, later, scale=np.asarray):
     shared = [word for word in later if word in earlier]
-    return np.linalg.norm(later[shared] - earlier[shared], axis=1).mean()
+    return np.linalg.norm(scale(later[shared]) - scale(earlier[shared]), axis=1).mean()
 
 
 @pytest.mark.parametrize("objective", ["glove", "sgns"])
@@ -45,7 +46,10 @@ def test_a_heavier_anchor_holds_words_closer(halves, objective):
     drifts = [drift(earlier, run(halves[1], init=earlier, anchor=weight)) for weight in (0, 1, 10, 1e9)]
     assert drifts == sorted(drifts, reverse=True)
     assert drifts[-1] < 1e-4 < drifts[-2]
-    assert drifts[2] < drifts[0] / 2 < drift(earlier, run(halves[1], seed=2)) / 2
+    assert drifts[2] < drifts[0] / 2
+    # By direction, since `sgns` shrinks its vectors only when it starts afresh.
+    tuned, fresh = run(halves[1], init=earlier), run(halves[1], seed=2)
+    assert drift(earlier, tuned, unit) < 0.8 * drift(earlier, fresh, unit)
 
 
 def test_sgns_keeps_the_vectors_of_words_that_the_new_text_hardly_uses(halves):
