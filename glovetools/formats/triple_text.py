@@ -29,7 +29,8 @@ _BYTES_A_WORD = 400
 _QUOTED = re.compile(rb'"((?:[^"]|"")*+)"')
 _NEEDS_QUOTES = re.compile(rb'[" \t]')
 _FORMULA = re.compile(rb"'*[-=+@]")  # A spreadsheet would run it, unless an apostrophe comes first.
-_NUMERIC = re.compile(rb'"?[-+]?(?:[.,]?\d|(?:nan?|n/a|null|none|inf|infinity)"?\Z)', re.IGNORECASE)
+# A number, or what stands where one failed, such as a spreadsheet's #DIV/0!.
+_NUMERIC = re.compile(rb'(?i)"?[-+]?(?:[.,]?\d|(?:nan?|#?n/a|null|none|inf|infinity|#[\w/]+[!?])"?\Z)')
 _MARKED = re.compile(rb'"?\d+(?:[.,]\d+)+"?')
 _ENCODING_ADVICE = "pass --encoding NAME, such as latin-1 or utf-16"
 

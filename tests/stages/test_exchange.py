@@ -159,6 +159,8 @@ def test_each_kind_of_matrix_market(body, expected):
         (b"a;b;12,5\nb;a;1.200\n", "line 2: has both decimal commas and points"),
         (b"a;b;1.200,5\n", "line 1: has both"),
         (b"a b n/a\na c 1\n", "line 1: the count"),
+        (b"a,b,#DIV/0!\na,c,1\n", "line 1: the count"),
+        (b"a,b,#N/A\na,c,1\n", "line 1: the count"),
         (b"a b 1e39\n", "line 1: the count"),
         (b'a,b,1\n"",b,1\n', "line 2: a word has"),
         (b"a b 1\n" + b"z" * 1000 + b" b 1\n", "line 2: a word has"),
