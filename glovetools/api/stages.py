@@ -78,7 +78,11 @@ def _corpus(text: Text) -> Corpus:
 
 def _init(keywords: dict[str, Any], job: Job) -> Model | None:
     init = keywords.pop("init", None)
-    return init.model if isinstance(init, Vectors) else None if init is None else read_vectors(init, job)
+    if not isinstance(init, Vectors):
+        return None if init is None else read_vectors(init, job)
+    if init.which == "sum":
+        return init.model
+    return Model(init.table.vocabulary, init.matrix, settings=init.model.settings)
 
 
 def _vectors(model: Model, job: Job) -> Vectors:

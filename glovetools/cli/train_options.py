@@ -44,7 +44,12 @@ train_options = stack(
     _option("unobserved", float, "Draws of pairs that never occurred, for each record."),
     _option("tolerance", float, "Stop once an epoch lowers the cost by less than this fraction."),
     seed_option,
-    click.option("--init", type=PATH, metavar="VECTORS", help="Start from these vectors, matched by word."),
+    click.option(
+        "--init",
+        type=PATH,
+        metavar="VECTORS",
+        help="Start from these vectors, matched by word. Their size and objective become the defaults.",
+    ),
     _option("anchor", float, "How hard to pull words toward their --init vectors."),
     click.option("--checkpoint", type=PATH, metavar="FILE", help="Save progress here, and resume from it."),
     click.option(

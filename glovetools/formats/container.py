@@ -23,6 +23,7 @@ _FRAME = struct.Struct("<8sQQ")  # Tag, size, and the payload's checksum.
 _LINK = struct.Struct("<Q")  # The frame's checksum, seeded with the previous one, which fixes the order.
 _ALIGNMENT = 8
 _KINDS = {"vocabulary": "a vocabulary", "counts": "counts", "model": "a model", "checkpoint": "a checkpoint"}
+_FROM_CHECKPOINT = "; for that, repeat its command with --iter set to the epochs that `glove info` shows"
 
 
 def is_native(source: Source) -> bool:
@@ -85,7 +86,8 @@ class Reader:
         if self.kind not in _KINDS or not all(isinstance(value, dict) for value in self.settings.values()):
             raise self.damaged("its head is wrong")
         if kinds and self.kind not in kinds:
-            raise DataError(f"{source.name}: holds {_KINDS[self.kind]}, but this needs {wanted}")
+            advice = _FROM_CHECKPOINT if self.kind == "checkpoint" and "model" in kinds else ""
+            raise DataError(f"{source.name}: holds {_KINDS[self.kind]}, but this needs {wanted}{advice}")
 
     def field[T](self, name: str, kind: type[T]) -> T:
         """Return a field of the head."""

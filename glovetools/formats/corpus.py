@@ -18,6 +18,7 @@ from glovetools.runtime.inputs import STANDARD, Source, StrPath, open_input
 from glovetools.runtime.spool import Handle, Spool
 
 CHUNK = 1 << 20
+_SMALL = 1 << 16
 MAX_UNBROKEN = 8 << 20  # Bytes with no space, tab or line end among them.
 
 
@@ -184,8 +185,10 @@ def read_blocks(
     decoder = None if options.is_utf8 else codecs.getincrementaldecoder(options.encoding)("glove-nul")
     rest, digest, stored, ended = b"", 0, 0, True
     position = part.start // CHUNK * CHUNK
+    # Clearing a whole chunk would be most of the time for a small file, also for a compressed one.
+    size = source.size or (start if (start := len(source.peek(_SMALL))) < _SMALL else CHUNK)
     while True:
-        data = bytearray(len(rest) + min(CHUNK, (source.size or CHUNK) + 1))
+        data = bytearray(len(rest) + min(CHUNK, size + 1))
         data[: len(rest)] = rest
         count = source.readinto(memoryview(data)[len(rest) :])
         final = len(rest) + count < len(data) or position + count >= part.stop
@@ -198,7 +201,8 @@ def read_blocks(
             try:
                 data[len(rest) :] = decoder.decode(data[len(rest) :], final).encode("utf-8", "glove-nul")
             except UnicodeError as error:
-                raise DataError(f"{source.name}: is not {options.encoding}: {error}") from None
+                advice = "name another --encoding, or its byte order, as in utf-16-le"
+                raise DataError(f"{source.name}: is not {options.encoding}: {error}; {advice}") from None
         if final and ended and (not data or data == codecs.BOM_UTF8):
             return digest % 2**64
         if final and not data.endswith(b"\n"):

@@ -97,8 +97,9 @@ def read_counts(reader: Reader, job: Job) -> Counts:
 
     def strip(section: tuple[int, Callable[[], memoryview]]) -> Strip:
         group, read = section
+        data = read()
         try:
-            return layout.strip(read(), group)
+            return layout.strip(data, group)
         except ValueError as error:
             raise reader.damaged(str(error)) from None
 

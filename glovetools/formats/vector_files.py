@@ -90,15 +90,20 @@ def read_source(source: Source, job: Job, *, vocab: StrPath | None = None) -> Mo
     if not source.peek(1) or is_native(source):
         return read_model(Reader(source, "model", mapped=True))
     head = read_head(source)
+    if head.lacks_words or source.peek(6) == b"\x93NUMPY":
+        raise DataError(
+            f"{source.name}: holds rows of numbers without their words; use the model that it came from"
+            + ("; if its words are such numbers, begin it with a line `ROWS COLUMNS`" if head.is_text else "")
+        )
     if head.is_text:
         return read_text(source, head, job)
     if head.shape:
         source.read(head.size)
         return read_word2vec_binary(source, *head.shape, job)
-    if vocab is None or source.peek(6) == b"\x93NUMPY":
+    if vocab is None:
         raise DataError(
-            f"{source.name}: is not a glove model, UTF-8 text vectors or word2vec's binary; "
-            "if it is Stanford's binary, name its vocabulary with --vocab"
+            f"{source.name}: is not a glove model, UTF-8 text vectors or word2vec's binary; if it is "
+            "Stanford's binary, name its vocabulary with --vocab (for --init, in `glove export` first)"
         )
     from glovetools.formats.vocabulary_file import read_vocabulary
 

@@ -18,6 +18,13 @@ MAX_COLUMNS = 1 << 17
 _CHUNK = 1 << 17  # Numbers.
 
 
+def default_which(model: Model) -> str:
+    """Say what users take as a word's vector."""
+    paired = model.context is not None and model.contexts_are_words
+    # In an SVD of a symmetric matrix, word + context cancels each dimension with a negative eigenvalue.
+    return "sum" if paired and "svd" not in model.settings else "word"
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows are put together only when asked for, so a table takes no memory of its own."""
@@ -28,16 +35,14 @@ class Table:
     @classmethod
     def choose(cls, model: Model, which: str | None = None, *, biases: bool = False) -> Self:
         """Pick one of WHICH, with each vector's bias behind it if `biases`."""
-        paired = model.context is not None and model.contexts_are_words
-        # In an SVD of a symmetric matrix, word + context cancels each dimension with a negative eigenvalue.
-        which = which or ("sum" if paired and "svd" not in model.settings else "word")
+        which = which or default_which(model)
         if which not in WHICH:
             raise OptionError(f"--which must be one of {', '.join(WHICH)}, not {which!r}")
         vocabulary, sides = model.vocabulary, [(model.word, model.word_bias)]
         if which != "word":
             if model.context is None:
                 raise OptionError(f"--which {which} needs context vectors, and there are none; drop it")
-            if not paired:
+            if not model.contexts_are_words:
                 if which != "context":
                     raise OptionError(f"--which {which}: these contexts are not words; pick word or context")
                 vocabulary = Vocabulary.from_words(map(str, range(1, len(model.context) + 1)))

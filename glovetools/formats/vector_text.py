@@ -26,6 +26,7 @@ _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n?|\n|\Z)")
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
 _FIELD = re.compile(rb"[^ \t]+")
+_COORDINATE = re.compile(rb"-?\d\.\d{4,}(?:e[-+]?\d+)?[ \t]")  # A first field that is no word.
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 
 
@@ -65,6 +66,7 @@ class Head:
     shape: tuple[int, int] | None  # As the header gives it.
     columns: int  # The numbers on most lines.
     is_text: bool
+    lacks_words: bool = False
 
 
 def read_head(source: Source) -> Head:
@@ -85,7 +87,8 @@ def read_head(source: Source) -> Head:
     is_text = 2 * votes[columns] > len(lines) and columns >= (shape[1] if shape else 1)
     is_text = is_text or not _NOT_TEXT.search(behind.decode("utf-8", "replace"))
     if header is None or (is_text and columns == 1 != int(header[2])):  # A word that is a number, then.
-        return Head(mark, 0, None, columns, is_text)
+        lacks_words = is_text and len(lines) > 1 and all(map(_COORDINATE.match, lines))
+        return Head(mark, 0, None, columns, is_text, lacks_words)
     return Head(header.end(), len(header[0].splitlines()), shape, columns, is_text)
 
 

@@ -4,10 +4,16 @@ import numpy as np
 from xxhash import xxh3_64
 
 from glovetools.formats.model import Model
+from glovetools.formats.vector_table import default_which
 from glovetools.formats.vocabulary import Vocabulary
 from glovetools.models.objectives import OBJECTIVES, TrainOptions
 from glovetools.models.rows import ACCUMULATORS, Rows
 from glovetools.runtime.errors import DataError, OptionError
+
+
+def objective_of(model: Model) -> str:
+    """Return what a model was trained for. Other tools' files do not say, and get the default."""
+    return str(model.settings.get("train", {}).get("objective", TrainOptions.objective))
 
 
 class Start:
@@ -19,7 +25,7 @@ class Start:
         index = earlier.vocabulary.index
         self._earlier, self._options = earlier, options
         self._sources = np.array([index.get(word, -1) for word in vocabulary.words])
-        self._has_contexts = earlier.context is not None and earlier.contexts_are_words
+        self._has_contexts = default_which(earlier) == "sum"
         self.known = int(np.count_nonzero(self._sources >= 0))
         if not self.known:
             raise DataError("--init has no word of this vocabulary; check the letter case of both")
@@ -39,10 +45,9 @@ class Start:
     def apply(self, words: Rows, contexts: Rows) -> None:
         """Move known words to their earlier vectors. New words keep their random start."""
         earlier, tilt = self._earlier, self._options.tilt
-        learned = OBJECTIVES[self._options.objective].bias_rate > 0
-        same_biases = (
-            learned and earlier.settings.get("train", {}).get("objective", "glove") == self._options.objective
-        )
+        objective = self._options.objective
+        learned = self._has_contexts and OBJECTIVES[objective].bias_rate > 0
+        same_biases = learned and objective_of(earlier) == objective
         for (ids, word, word_bias), (_, context, context_bias) in zip(
             words.views(), contexts.views(), strict=True
         ):

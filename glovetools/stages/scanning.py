@@ -126,8 +126,8 @@ class Scan:
             return "has a NUL byte; convert the text to UTF-8, or use `glove vocab --encoding NAME`"
         if not self._options.is_utf8:
             fault = f"has a NUL or a byte that is not {self._options.encoding}"
-        else:
-            fault = f"is not UTF-8 text (byte {byte:#04x})"
+            return f"{fault}; pass another --encoding NAME, or --errors skip"
+        fault = f"is not UTF-8 text (byte {byte:#04x})"
         return f"{fault}; pass --encoding NAME, such as latin-1 or utf-16, or --errors skip"
 
     def close(self) -> None:

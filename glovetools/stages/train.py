@@ -11,7 +11,7 @@ from glovetools.backends.threads import instruction_set, run_tiles
 from glovetools.formats.checkpoint import State
 from glovetools.formats.counts import Counts, Layout
 from glovetools.formats.model import Floats, Model
-from glovetools.models.finetuning import Start
+from glovetools.models.finetuning import Start, objective_of
 from glovetools.models.objectives import TrainOptions
 from glovetools.models.parameters import initial_rows, training_bytes
 from glovetools.models.rows import VALUES, Rows
@@ -33,13 +33,14 @@ _JUMP = 1000  # A cost this many times its lowest has diverged.
 
 
 def take_train_options(keywords: dict[str, Any], init: Model | None) -> TrainOptions:
-    """Remove the options of training from `keywords`. Earlier vectors change two defaults."""
+    """Remove the options of training from `keywords`. Earlier vectors change three defaults."""
     given = take_given(TrainOptions, keywords)
     if init is None and given.get("anchor"):
         raise OptionError("--anchor needs --init VECTORS")
-    # Shrinking would erase the vectors of words that are rare in the new text.
-    defaults = {"vector_size": init.word.shape[1], "shrink": 0.0} if init else {}
-    return TrainOptions.create(**defaults | given)
+    if init:
+        # Shrinking would erase the vectors of words that are rare in the new text.
+        given = {"objective": objective_of(init), "vector_size": init.word.shape[1], "shrink": 0.0} | given
+    return TrainOptions.create(**given)
 
 
 def require_memory(layout: Layout, options: TrainOptions, job: Job, records: int | None = None) -> int:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from glovetools.formats.extensions import choose_format
 from glovetools.formats.model import Floats, Model
 from glovetools.formats.vector_files import read_vectors, write_vectors
-from glovetools.formats.vector_table import Table
+from glovetools.formats.vector_table import Table, default_which
 from glovetools.formats.vector_text import UNKNOWN
 from glovetools.runtime.errors import GloveError, OptionError
 from glovetools.runtime.inputs import StrPath
@@ -76,6 +76,10 @@ class Vectors:
         self._lookups = 0
         self._searched = False
         self._lengths: Floats | None = None
+
+    @property
+    def which(self) -> str:
+        return self._which or default_which(self.model)
 
     @property
     def words(self) -> list[str]:

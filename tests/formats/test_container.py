@@ -54,7 +54,7 @@ def test_damage_at_every_byte_of_a_stream(work, name):
     job, data = Job.create(1), (work / name).read_bytes()
     READERS[name](Source("bad", io.BytesIO(data)), job)
     for bad in damage(data):
-        with pytest.raises(DataError, match=r"^bad: (is empty|truncated|damaged)"):
+        with pytest.raises(DataError, match=r"^bad: (is empty|truncated|damaged)(?!.*bad:)"):
             READERS[name](Source("bad", io.BytesIO(bad)), job)
 
 

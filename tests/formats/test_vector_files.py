@@ -146,6 +146,18 @@ def test_formats_with_a_file_of_words(job):
         assert Path(name).read_text().split("\n") == [*AWKWARD, ""]
 
 
+def test_numbers_without_words_are_not_read_as_vectors(job):
+    model = make_model(["a", "b", "c"])
+    write_vectors("v.npy", model, "npy", job)
+    write_vectors("v.tsv", model, "projector", job)
+    np.savetxt("v.txt", model.word)
+    for name in ("v.npy", "v.tsv", "v.txt"):
+        with pytest.raises(DataError, match="without their words"):
+            read_vectors(name, job)
+    assert read(b"2 1\n0.2500 1.0\n0.5000 2.0\n", job).vocabulary.words == ["0.2500", "0.5000"]
+    assert read(b"0.25 1.0\n7 2.0\n", job).vocabulary.words == ["0.25", "7"]
+
+
 @pytest.mark.parametrize("format_name", ["word2vec", "word2vec-binary"])
 def test_word2vec_keys_are_unique_utf8_without_spaces(job, format_name):
     write_vectors("out", make_model(["a b", "a_b", "caf\udce9", "", "c\rd"]), format_name, job)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -59,6 +60,19 @@ def test_sgns_keeps_the_vectors_of_words_that_the_new_text_hardly_uses(halves):
     shared = [word for word in later if word in earlier]
     contexts = (glovetools.Vectors(vectors.model, "context")[shared] for vectors in (earlier, later))
     np.testing.assert_allclose(*contexts, atol=1e-4)
+
+
+def test_the_objective_follows_a_native_model(halves):
+    earlier = glovetools.run(halves[0], objective="sgns", iter=1)
+    for given, expected in [({}, "sgns"), ({"objective": "glove"}, "glove")]:
+        later = glovetools.run(halves[1], init=earlier, iter=1, **given)
+        assert later.model.settings["train"]["objective"] == expected
+
+
+@pytest.mark.parametrize(("settings", "which"), [({"svd": {}}, None), ({}, "word"), ({}, "context")])
+def test_the_start_is_the_vectors_that_the_user_sees(halves, earlier, settings, which):
+    seen = glovetools.Vectors(replace(earlier.model, settings=settings), which)
+    assert drift(seen, glovetools.run(halves[1], init=seen, iter=0)) < 1e-5 < drift(seen, earlier)
 
 
 def test_anchored_training_resumes_to_the_same_bytes(tmp_path, halves, earlier):
