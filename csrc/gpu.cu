@@ -17,14 +17,7 @@
     _Pragma("unroll 5") for (uint32_t part = 0; part < PARTS; part++)                                         \
         if (const uint32_t at = (part * TEAM + threadIdx.x % TEAM) * LANES; at < USED)
 
-/* Bring a line into L1, by a copy that nothing reads. On an H100 that gains 24%, and `prefetch` 8%. */
-INLINE void fetch(const float *address) {
-#if __CUDA_ARCH__ >= 800
-    __shared__ float unread[THREADS];
-    const uint32_t target = __cvta_generic_to_shared(unread + threadIdx.x);
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(address));
-#endif
-}
+INLINE void fetch(const float *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 INLINE void fetch_row(const float *row) {
     EACH_PART {
@@ -121,9 +114,6 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         }
         next += width, ready -= width, left -= width;
     }
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;"); /* No copy may outlive the block's shared memory. */
-#endif
     if (threadIdx.x % TEAM == 0) team_costs[team] = sum;
     __syncthreads();
     if (threadIdx.x < WARP) sum = total(team_costs[threadIdx.x], WARP);

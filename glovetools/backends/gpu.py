@@ -31,7 +31,7 @@ _BATCH_BYTES = 6 << 30  # Planning takes milliseconds however few its tasks, and
 
 def constants(size: int, shared: bool) -> dict[str, int]:
     """Return what the kernel is compiled with."""
-    team = 8 if size <= 62 else 16 if size <= 318 else 32
+    team = 8 if size <= 62 else 16 if size <= 126 else 32
     row_size = native.row_size(size, shared)
     return {"SIZE": size, "STRIDE": native.stride(size), "ROW_SIZE": row_size, "SHARED": shared, "TEAM": team}
 
