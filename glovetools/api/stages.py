@@ -21,6 +21,7 @@ from glovetools.formats.corpus import Corpus, Files, from_token_lists
 from glovetools.formats.model import Model
 from glovetools.formats.tokens import TextOptions
 from glovetools.formats.vector_files import read_vectors
+from glovetools.formats.vector_table import default_which
 from glovetools.formats.vocabulary_file import drain, read_vocabulary_file
 from glovetools.runtime.connection import on_cluster
 from glovetools.runtime.errors import DataError
@@ -80,7 +81,7 @@ def _init(keywords: dict[str, Any], job: Job) -> Model | None:
     init = keywords.pop("init", None)
     if not isinstance(init, Vectors):
         return None if init is None else read_vectors(init, job)
-    if init.which == "sum":
+    if init.which == default_which(init.model):
         return init.model
     return Model(init.table.vocabulary, init.matrix, settings=init.model.settings)
 

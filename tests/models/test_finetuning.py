@@ -51,6 +51,8 @@ def test_a_heavier_anchor_holds_words_closer(halves, objective):
     # By direction, since `sgns` shrinks its vectors only when it starts afresh.
     tuned, fresh = run(halves[1], init=earlier), run(halves[1], seed=2)
     assert drift(earlier, tuned, unit) < 0.8 * drift(earlier, fresh, unit)
+    if objective == "glove":
+        assert drifts[0] < drift(earlier, fresh)
 
 
 def test_sgns_keeps_the_vectors_of_words_that_the_new_text_hardly_uses(halves):
@@ -73,6 +75,11 @@ def test_the_objective_follows_a_native_model(halves):
 def test_the_start_is_the_vectors_that_the_user_sees(halves, earlier, settings, which):
     seen = glovetools.Vectors(replace(earlier.model, settings=settings), which)
     assert drift(seen, glovetools.run(halves[1], init=seen, iter=0)) < 1e-5 < drift(seen, earlier)
+
+
+def test_the_sum_of_an_svd_is_the_start_if_it_is_asked_for(halves, earlier):
+    seen = glovetools.Vectors(replace(earlier.model, settings={"svd": {}}), "sum")
+    assert drift(seen, glovetools.run(halves[1], init=seen, iter=0)) < 1e-5
 
 
 def test_anchored_training_resumes_to_the_same_bytes(tmp_path, halves, earlier):
